@@ -1,0 +1,1 @@
+"""The network and its saved form. Only the modules that define layers import torch."""

@@ -1,0 +1,77 @@
+"""Word vectors from a Hugging Face encoder, tuned by low-rank updates."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Self
+
+import torch
+import transformers
+from torch import Tensor, nn
+
+from qindex.arrays import Sentence
+from qindex.files import cached_folder
+from qindex.model.hub import BackboneFiles
+from qindex.model.pieces import PieceCutter
+from qindex.model.vocabulary import Vocabulary, write_vocabulary
+from qindex.model.word_vectors import WordVectors
+
+
+class LowRankLinear(nn.Module):
+    """A frozen linear layer plus a trained update of low rank (LoRA, Hu et al. 2021)."""
+
+    def __init__(self, frozen: nn.Linear, rank: int) -> None:
+        super().__init__()
+        self.frozen = frozen
+        self.down = nn.Linear(frozen.in_features, rank, bias=False)
+        self.up = nn.Linear(rank, frozen.out_features, bias=False)
+        nn.init.zeros_(self.up.weight)  # training starts from the backbone as it is
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = self.frozen(inputs) + self.up(self.down(inputs))
+        return outputs
+
+    def merged(self) -> nn.Linear:
+        self.frozen.weight.data += self.up.weight.data @ self.down.weight.data
+        return self.frozen
+
+
+class Backbone(WordVectors):
+    """A word's vector is the mean of the last layer's vectors for its pieces."""
+
+    def __init__(self, files: BackboneFiles, adapter_rank: int) -> None:
+        super().__init__()
+        transformers.logging.disable_progress_bar()
+        # On short texts and a CPU, plain attention trains twice as fast as the fused kind.
+        self.transformer = transformers.AutoModel.from_pretrained(
+            files.folder, dtype=torch.float32, attn_implementation="eager"
+        )
+        self.transformer.requires_grad_(False)
+        self.size = self.transformer.config.hidden_size
+        for name, layer in list(self.transformer.named_modules()):
+            if adapter_rank and isinstance(layer, nn.Linear) and not name.startswith("pooler"):
+                self.transformer.set_submodule(name, LowRankLinear(layer, adapter_rank))
+        self.vocabulary_folder = cached_folder(
+            f"vocabulary-1-{files.pin.digest[:16]}",
+            partial(write_vocabulary, files.folder / "tokenizer.json"),
+        )
+        self._cutter = PieceCutter(Vocabulary(self.vocabulary_folder))
+
+    def forward(self, sentences: Sequence[Sentence]) -> Tensor:
+        batch = self._cutter.batch(sentences)
+        ids, mask, averaging = (
+            torch.from_numpy(array).to(self.transformer.device)
+            for array in (batch.ids, batch.mask, batch.averaging)
+        )
+        pieces: Tensor = self.transformer(input_ids=ids, attention_mask=mask).last_hidden_state
+        return averaging @ pieces
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.transformer.eval()  # on a CPU, its dropout costs as much as its matrix products
+        return self
+
+    def finish_training(self) -> None:
+        """Add the updates into the backbone's own weights."""
+        for name, layer in list(self.transformer.named_modules()):
+            if isinstance(layer, LowRankLinear):
+                self.transformer.set_submodule(name, layer.merged())

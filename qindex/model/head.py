@@ -1,0 +1,34 @@
+"""From the vectors of two questions to the odds that they are duplicates."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from qindex.model.architecture import Architecture
+
+
+class Head(nn.Module):
+    """The paper's MLP on the element-wise squared distance, as a correction to the distance.
+
+    The correction is bounded because, far from its training data, a free MLP ranks worse than
+    the distance alone.
+    """
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.bound = shape.head_bound
+        self.offset = nn.Parameter(torch.tensor([6.0]))
+        self.slope = nn.Parameter(torch.tensor([10.0]))
+        self.input_scale = float(shape.vector_size)  # brings the MLP's inputs near to 1
+        sizes = [shape.vector_size, *shape.head_sizes]
+        self.mlp = nn.Sequential()
+        for inputs, outputs in pairwise(sizes):
+            self.mlp.extend([nn.Linear(inputs, outputs), nn.ReLU(), nn.Dropout(shape.dropout)])
+        self.mlp.append(nn.Linear(sizes[-1], 1))
+
+    def forward(self, left: Tensor, right: Tensor) -> Tensor:
+        """Two (pairs, vector) to (pairs,) logits."""
+        squared = (left - right) ** 2
+        correction = self.bound * torch.tanh(self.mlp(squared * self.input_scale).squeeze(-1))
+        return self.offset - self.slope * squared.sum(dim=-1) + correction

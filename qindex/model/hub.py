@@ -1,0 +1,74 @@
+"""Finding a backbone's files: on the Hugging Face hub, or in a folder."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from qindex.errors import QindexError
+
+BACKBONE_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+LOCAL_COPY_VARIABLE = "QINDEX_BACKBONE"
+
+
+@dataclass(frozen=True)
+class BackbonePin:
+    """Exactly which backbone a model was trained on."""
+
+    revision: str | None  # a hub commit; a folder has none
+    digest: str
+
+
+@dataclass(frozen=True)
+class BackboneFiles:
+    folder: Path
+    pin: BackbonePin
+
+
+def fetch_backbone(name: str, pin: BackbonePin | None = None) -> BackboneFiles:
+    """Find or download a backbone. With a pin, only the very same files will do."""
+    revision = pin.revision if pin else None
+    if pin and (local_copy := os.environ.get(LOCAL_COPY_VARIABLE)):
+        folder = Path(local_copy)
+    elif Path(name).is_absolute() or Path(name).is_dir():
+        folder = Path(name)
+    else:
+        folder = _download(name, revision)
+        revision = folder.name
+    digest = _digest(folder)
+    if pin and digest != pin.digest:
+        raise QindexError(
+            f"The backbone in {folder} is not the one that this model was trained on. "
+            f"Set {LOCAL_COPY_VARIABLE} to a folder with an unchanged copy of {name}."
+        )
+    return BackboneFiles(folder, BackbonePin(revision, digest))
+
+
+def _download(name: str, revision: str | None) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        # The first file settles the commit, so that all of them come from the same one.
+        folder = Path(hf_hub_download(name, BACKBONE_FILES[0], revision=revision)).parent
+        for file in BACKBONE_FILES[1:]:
+            hf_hub_download(name, file, revision=folder.name)
+    except Exception as error:  # the hub, its HTTP client and the disk share no base class
+        raise QindexError(
+            f"Cannot download the backbone {name} ({type(error).__name__}). "
+            f"Check the name and the connection to huggingface.co, or set {LOCAL_COPY_VARIABLE} "
+            f"to a folder with its {', '.join(BACKBONE_FILES)}."
+        ) from error
+    return folder
+
+
+def _digest(folder: Path) -> str:
+    combined = hashlib.sha256()
+    for name in BACKBONE_FILES:
+        if not (folder / name).is_file():
+            raise QindexError(
+                f"The backbone folder {folder} has no {name}. "
+                f"Put it there, or set {LOCAL_COPY_VARIABLE} to a folder that has it."
+            )
+        with (folder / name).open("rb") as file:
+            combined.update(hashlib.file_digest(file, "sha256").digest())
+    return combined.hexdigest()

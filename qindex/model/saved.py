@@ -1,0 +1,97 @@
+"""A trained model as it is stored: settings in JSON, weights in safetensors."""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from qindex.errors import QindexError
+from qindex.files import replacing
+from qindex.model.architecture import Architecture
+from qindex.model.hub import BackbonePin
+
+MODEL_FORMAT = 1
+SETTINGS_FILE = "model.json"
+WEIGHTS_FILE = "weights.safetensors"
+_SHIPPED = Path(__file__).parent.parent / "pretrained"
+
+
+@dataclass(frozen=True, repr=False)
+class SavedModel:
+    name: str
+    architecture: Architecture
+    backbone: BackbonePin
+    threshold: float
+    weights: bytes
+
+    @classmethod
+    def load(cls, model: str | os.PathLike[str] = "default") -> Self:
+        """Load a shipped model by name, or any model by its folder."""
+        shipped = sorted(folder.name for folder in _SHIPPED.iterdir())
+        folder = _SHIPPED / model if model in shipped else Path(model)
+        if not all((folder / file).is_file() for file in (SETTINGS_FILE, WEIGHTS_FILE)):
+            raise QindexError(
+                f"There is no model at {model}. "
+                f"Give --model a folder made by `qindex train`, or one of: {', '.join(shipped)}."
+            )
+        return cls.parse(
+            (folder / SETTINGS_FILE).read_bytes(), (folder / WEIGHTS_FILE).read_bytes()
+        )
+
+    @classmethod
+    def parse(cls, settings: str | bytes, weights: bytes) -> Self:
+        damaged = QindexError("The model's files are damaged. Copy or train the model again.")
+        try:
+            stored = json.loads(settings)
+            if stored["format"] > MODEL_FORMAT:
+                raise QindexError(
+                    f"The model has format {stored['format']}, and this qindex reads up to "
+                    f"{MODEL_FORMAT}. Upgrade qindex."
+                )
+            shape = stored["architecture"]
+            model = cls(
+                stored["name"],
+                Architecture(**shape | {"head_sizes": tuple(shape["head_sizes"])}),
+                BackbonePin(**stored["backbone"]),
+                float(stored["threshold"]),
+                weights,
+            )
+            if stored["weights_sha256"] != model._weights_digest:
+                raise damaged
+        except (ValueError, KeyError, TypeError) as error:
+            raise damaged from error
+        return model
+
+    @property
+    def settings(self) -> str:
+        stored = {
+            "format": MODEL_FORMAT,
+            "name": self.name,
+            "threshold": self.threshold,
+            "architecture": asdict(self.architecture),
+            "backbone": asdict(self.backbone),
+            "weights_sha256": self._weights_digest,
+        }
+        return json.dumps(stored, indent=2) + "\n"
+
+    @cached_property
+    def _weights_digest(self) -> str:
+        return hashlib.sha256(self.weights).hexdigest()
+
+    @property
+    def fingerprint(self) -> str:
+        """Two models with the same one give the same vectors and scores."""
+        parts = [self._weights_digest, self.backbone.digest, self.architecture.head_bound]
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        with (
+            replacing(folder / SETTINGS_FILE) as settings,
+            replacing(folder / WEIGHTS_FILE) as file,
+        ):
+            settings.write_text(self.settings)
+            file.write_bytes(self.weights)
