@@ -1,0 +1,1 @@
+"""Users' files and data, read as questions or as pairs of them."""

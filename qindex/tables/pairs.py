@@ -1,0 +1,56 @@
+"""Files of question pairs, with labels or without."""
+
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+from qindex.errors import QindexError
+from qindex.tables import roles
+from qindex.tables.delimited import read_table
+from qindex.tables.questions import some_rows
+from qindex.tables.table import Table
+from qindex.text import canonical, fold
+
+log = logging.getLogger(__name__)
+
+_LABELS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "نعم"), True)
+_LABELS |= dict.fromkeys(("0", "0.0", "0,0", "false", "no", "لا"), False)
+
+
+class Pair(NamedTuple):
+    first: str
+    second: str
+    duplicate: bool
+
+
+def read_pairs(path: Path, encoding: str | None = None) -> list[tuple[str, str]]:
+    table = read_table(path, roles.FIRST_QUESTION, encoding)
+    first, second = table.require(roles.FIRST_QUESTION), table.require(roles.SECOND_QUESTION)
+    return [(cells[first], cells[second]) for cells in table.rows.values()]
+
+
+def read_labelled_pairs(path: Path, encoding: str | None = None) -> list[Pair]:
+    return labelled_pairs(read_table(path, roles.FIRST_QUESTION, encoding))
+
+
+def labelled_pairs(table: Table) -> list[Pair]:
+    places = [table.require(role) for role in (roles.FIRST_QUESTION, roles.SECOND_QUESTION)]
+    label_place = table.require(roles.LABEL)
+    pairs, incomplete = [], []
+    for line, cells in table.rows.items():
+        first, second = (cells[place] for place in places)
+        label = fold(cells[label_place]).strip()
+        if not canonical(first) or not canonical(second):
+            incomplete.append(line)
+        elif label in _LABELS:
+            pairs.append(Pair(first, second, _LABELS[label]))
+        else:
+            raise QindexError(
+                f"{table.source}, row {line}: {cells[label_place][:40]!r} is not a label. "
+                "Use 1 and 0, true and false, or yes and no."
+            )
+    if incomplete:
+        log.warning("%s: skipped for a missing question: %s.", table.source, some_rows(incomplete))
+    if not pairs:
+        raise QindexError(f"There are no pairs in {table.source}. Add rows under its header.")
+    return pairs

@@ -1,0 +1,18 @@
+"""The columns that qindex finds by name. Case, hamza, spaces and underscores do not count."""
+
+from qindex.tables.table import Role
+
+QUESTION = Role(
+    ("question", "questions", "question text", "query", "السؤال", "سؤال", "الأسئلة", "نص السؤال"),
+    flag="--column",
+)
+ID = Role(("id", "question id", "qid", "المعرف", "الرقم", "رقم السؤال"), flag="--id-column")
+ANSWER = Role(
+    ("answer", "answers", "answer text", "الجواب", "جواب", "الإجابة", "إجابة", "الرد"),
+    flag="--answer-column",
+)
+FIRST_QUESTION = Role(("question1", "q1", "sentence1", "السؤال الأول", "سؤال 1", "السؤال 1"))
+SECOND_QUESTION = Role(("question2", "q2", "sentence2", "السؤال الثاني", "سؤال 2", "السؤال 2"))
+LABEL = Role(("label", "duplicate", "is duplicate", "مكرر"))
+GROUP = Role(("group", "المجموعة"))
+SPLIT = Role(("split",))
