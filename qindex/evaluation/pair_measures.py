@@ -1,0 +1,41 @@
+"""Verdicts on pairs against their labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qindex.arrays import Flags, Floats
+
+
+@dataclass(frozen=True)
+class PairMeasures:
+    """Of the duplicate label, each from 0 to 1."""
+
+    pairs: int
+    threshold: float
+    f1: float
+    precision: float
+    recall: float
+
+
+def measure_pairs(scores: Floats, labels: Flags, threshold: float) -> PairMeasures:
+    called = scores >= threshold
+    right, claimed, actual = int((called & labels).sum()), int(called.sum()), int(labels.sum())
+    return PairMeasures(
+        pairs=len(labels),
+        threshold=threshold,
+        f1=2 * right / max(claimed + actual, 1),
+        precision=right / max(claimed, 1),
+        recall=right / max(actual, 1),
+    )
+
+
+def choose_threshold(scores: Floats, labels: Flags) -> float:
+    """The middle of the thresholds whose F1 is within half a point of the best.
+
+    On a thousand pairs the very best one is mostly luck.
+    """
+    candidates = np.arange(1, 100) / 100
+    f1 = np.array([measure_pairs(scores, labels, candidate).f1 for candidate in candidates])
+    good = candidates[f1 >= f1.max() - 0.005]
+    return float(good[len(good) // 2])

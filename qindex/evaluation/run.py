@@ -1,0 +1,58 @@
+"""Measuring a model on a labelled file, by the same path that answers users."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from qindex.errors import QindexError
+from qindex.evaluation.pair_measures import PairMeasures, measure_pairs
+from qindex.evaluation.search_measures import RECALL_DEPTH, GroupedCorpus, SearchMeasures
+from qindex.runtime.device import Device
+from qindex.runtime.matcher import Matcher
+from qindex.search.index import Index
+from qindex.tables import roles
+from qindex.tables.delimited import read_table
+from qindex.tables.pairs import Pair, labelled_pairs
+
+
+def evaluate(
+    file: Path,
+    model: str = "default",
+    *,
+    device: Device = "auto",
+    threshold: float | None = None,
+    split: str | None = None,
+    encoding: str | None = None,
+) -> PairMeasures | SearchMeasures:
+    """Measure verdicts if the file has pairs, and search if it has questions in groups."""
+    either = replace(roles.QUESTION, names=roles.QUESTION.names + roles.FIRST_QUESTION.names)
+    table = read_table(file, either, encoding)
+    if table.find(roles.FIRST_QUESTION) is not None:
+        return evaluate_pairs(labelled_pairs(table), Matcher.load(model, device=device), threshold)
+    if table.find(roles.GROUP) is None:
+        raise QindexError(
+            f"{file} has no labels. "
+            "Give a file with the columns question1, question2 and label, or question and group."
+        )
+    return evaluate_search(GroupedCorpus.from_table(table, split), model, device)
+
+
+def evaluate_pairs(
+    pairs: Sequence[Pair], matcher: Matcher, threshold: float | None = None
+) -> PairMeasures:
+    cut = matcher.threshold(threshold)
+    scores = [result.score for result in matcher.compare_many(pair[:2] for pair in pairs)]
+    return measure_pairs(np.array(scores), np.array([pair.duplicate for pair in pairs]), cut)
+
+
+def evaluate_search(corpus: GroupedCorpus, model: str, device: Device = "auto") -> SearchMeasures:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Index.build(corpus.questions, folder, model=model, device=device) as index,
+    ):
+        queries = (corpus.questions[row] for row in corpus.asked)
+        results = index.query_many(queries, k=RECALL_DEPTH + 1)  # one is the query's own row
+        return corpus.measure([[int(match.id) - 1 for match in result] for result in results])

@@ -1,0 +1,1 @@
+"""From labelled pairs to a saved model."""

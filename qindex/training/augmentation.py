@@ -1,0 +1,70 @@
+"""The four rules that make more pairs from labelled ones (Tha3aroon, section 2.2)."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain, combinations
+
+from scipy.cluster.hierarchy import DisjointSet
+
+from qindex.errors import QindexError
+from qindex.tables.pairs import Pair
+
+MAX_PAIRS = 10_000_000
+
+
+def connected(questions: Iterable[str], links: Iterable[Pair]) -> dict[str, list[str]]:
+    """For each question, all those that the links join it to. Members share one list."""
+    sets = DisjointSet(questions)
+    for first, second, _ in links:
+        sets.merge(first, second)
+    members: dict[str, list[str]] = {}
+    for question in sets:
+        members.setdefault(sets[question], []).append(question)
+    return {question: members[sets[question]] for question in sets}
+
+
+def questions_of(pairs: Iterable[Pair]) -> list[str]:
+    return list(dict.fromkeys(question for pair in pairs for question in pair[:2]))
+
+
+def transitive(pairs: Sequence[Pair]) -> list[Pair]:
+    """Rules 1 and 2: duplicates of a duplicate are duplicates, and share its non-duplicates."""
+    group = connected(questions_of(pairs), (pair for pair in pairs if pair.duplicate))
+    groups = [members for question, members in group.items() if members[0] == question]
+    negatives = [pair for pair in pairs if not pair.duplicate]
+
+    size = sum(len(members) ** 2 // 2 for members in groups)
+    size += sum(len(group[first]) + len(group[second]) for first, second, _ in negatives)
+    if size > MAX_PAIRS:
+        largest = max(groups, key=len)
+        raise QindexError(
+            f"The transitive rule would make over {MAX_PAIRS:,} pairs: {len(largest):,} questions "
+            f"are chained as duplicates of {largest[0]!r}. Split that group or check its labels."
+        )
+
+    implied = chain(
+        pairs,
+        (Pair(*two, True) for members in groups for two in combinations(members, 2)),
+        (Pair(mate, second, False) for first, second, _ in negatives for mate in group[first]),
+        (Pair(first, mate, False) for first, second, _ in negatives for mate in group[second]),
+    )
+    return list(dict.fromkeys(Pair(min(a, b), max(a, b), label) for a, b, label in implied))
+
+
+def symmetric(pairs: Sequence[Pair]) -> list[Pair]:
+    """Rule 3: the order of a pair does not matter."""
+    return [*pairs, *(Pair(second, first, label) for first, second, label in pairs)]
+
+
+def reflexive(pairs: Sequence[Pair]) -> list[Pair]:
+    """Rule 4: a question is a duplicate of itself."""
+    return [*pairs, *(Pair(question, question, True) for question in questions_of(pairs))]
+
+
+def augment(pairs: Sequence[Pair]) -> list[Pair]:
+    return reflexive(symmetric(transitive(pairs)))
+
+
+def without_contradictions(pairs: Sequence[Pair]) -> list[Pair]:
+    """Drop the negatives that the rules also make positive."""
+    positives = {pair[:2] for pair in pairs if pair.duplicate}
+    return [pair for pair in pairs if pair.duplicate or pair[:2] not in positives]
