@@ -1,0 +1,3 @@
+from qindex.cli.app import main
+
+main()

@@ -1,0 +1,66 @@
+"""The `qindex` command."""
+
+import io
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from qindex.cli import index_commands, model_commands
+from qindex.cli.display import harmless
+from qindex.errors import QindexError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    index_commands.build,
+    index_commands.query,
+    index_commands.info,
+    model_commands.compare,
+    model_commands.evaluate,
+    model_commands.train,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"qindex {version('qindex')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _qindex(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Has this question been asked already? Duplicate-question search, Arabic first."""
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(harmless(record.getMessage()), file=sys.stderr)
+
+
+def main() -> None:
+    # Redirected output would take the locale's encoding, which may have no Arabic.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    log = logging.getLogger("qindex")
+    log.handlers = [_Notes()]
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="qindex")
+    except (QindexError, OSError) as error:
+        print(f"Error: {harmless(' '.join(str(error).splitlines()))}", file=sys.stderr)
+        sys.exit(1)

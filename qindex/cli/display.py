@@ -1,0 +1,76 @@
+"""Results as a terminal shows them.
+
+Scores, verdicts and ids go on lines of their own. Users' text is alone on its line, so the
+bidirectional algorithm cannot move a number or a label into the middle of an Arabic sentence.
+"""
+
+import json
+import re
+import sys
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from qindex.runtime.matcher import Comparison
+    from qindex.search.results import QueryResult
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# JSON lets these stand raw, but terminals obey some and line readers split on the others.
+_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_FIRST_STRONG_ISOLATE, _END_ISOLATE = "\u2068", "\u2069"
+
+
+def print_json(result: Any, **more: object) -> None:
+    line = json.dumps(more | asdict(result), ensure_ascii=False)
+    print(_UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", line))
+
+
+def harmless(text: str) -> str:
+    """Spell out control codes, which could otherwise move the cursor or retitle the window."""
+    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+
+
+def print_text(text: str, indent: int = 0) -> None:
+    for line in re.split(r"\r\n|\r|\n", text):
+        shown = harmless(line)
+        if sys.stdout.isatty():  # lets the line take its own direction; a file gets plain text
+            shown = f"{_FIRST_STRONG_ISOLATE}{shown}{_END_ISOLATE}"
+        print(" " * indent + shown)
+
+
+def print_result(result: "QueryResult") -> None:
+    print_text(result.query)
+    if not result.matches:
+        print("No question in this row.")
+    else:
+        print("Asked already." if result.duplicate else "Not asked yet. The nearest questions:")
+    for rank, match in enumerate(result, start=1):
+        verdict = "duplicate" if match.duplicate else "different"
+        print(f"\n{rank:>2}. {verdict}  score {match.score:.2f}  id {harmless(match.id)}")
+        print_text(match.question, indent=4)
+        if match.answer:
+            print("    Answer:")
+            print_text(match.answer, indent=4)
+
+
+def print_comparison(comparison: "Comparison") -> None:
+    print(f"{'duplicate' if comparison.duplicate else 'different'}  score {comparison.score:.2f}")
+    print_text(comparison.question1, indent=4)
+    print_text(comparison.question2, indent=4)
+
+
+def print_fields(fields: dict[str, object]) -> None:
+    width = max(map(len, fields))
+    for name, value in fields.items():
+        print(f"{name:<{width}}  {harmless(str(value))}")
+
+
+def print_measures(model: str, measures: Any) -> None:
+    """Counts and the threshold as they are, the rest in percent."""
+    percent = {"f1": "F1", "hit_at_1": "hit@1", "recall_at_20": "recall@20"}
+    percent |= {"precision": "precision", "recall": "recall"}
+    fields = {
+        percent.get(name, name): f"{100 * value:.1f}" if name in percent else value
+        for name, value in asdict(measures).items()
+    }
+    print_fields({"model": model} | fields)

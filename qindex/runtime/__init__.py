@@ -1,0 +1,1 @@
+"""Running a trained model: ONNX Runtime on a CPU, torch on a GPU."""

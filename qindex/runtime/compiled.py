@@ -1,0 +1,50 @@
+"""The cache of models compiled for the CPU."""
+
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import onnxruntime
+
+from qindex.errors import QindexError
+from qindex.files import cached_folder
+from qindex.model.saved import SavedModel
+
+log = logging.getLogger(__name__)
+
+_LAYOUT = 1  # raise it when `export` writes anything new
+
+
+def compiled_folder(model: SavedModel) -> Path:
+    name = f"onnx-{_LAYOUT}-{onnxruntime.__version__}-{model.fingerprint}"
+    return cached_folder(name, partial(_compile, model))
+
+
+def _compile(model: SavedModel, folder: Path) -> None:
+    """Export in a process of its own, so that this one is spared torch and its memory."""
+    log.info(
+        "First use of the model '%s': fetching %s and compiling it for the CPU.",
+        model.name,
+        model.architecture.backbone,
+    )
+    with tempfile.TemporaryDirectory() as saved:
+        model.save(Path(saved))
+        export = subprocess.run(
+            [sys.executable, "-P", "-m", "qindex.runtime.export", saved, folder],
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONUTF8": "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
+        )
+    if export.returncode:
+        cause = export.stderr.strip().rpartition("\n")[2] or f"exit status {export.returncode}"
+        raise QindexError(
+            export.stdout.strip()
+            or f"Compiling the model failed ({cause}). It needs 2 GB of memory and 1 GB of disk."
+        )

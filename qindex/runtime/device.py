@@ -1,0 +1,43 @@
+"""Choosing between the CPU and a GPU, without importing torch where there is no GPU."""
+
+import ctypes
+import logging
+import sys
+from typing import Literal, TypeAlias
+
+from qindex.errors import QindexError
+
+log = logging.getLogger(__name__)
+
+Device: TypeAlias = Literal["auto", "cpu", "cuda"]
+
+
+def choose_device(device: Device) -> Literal["cpu", "cuda"]:
+    if device not in ("auto", "cpu", "cuda"):
+        raise QindexError(f"There is no device {device!r}. Use auto, cpu or cuda.")
+    if device == "cpu":
+        return "cpu"
+    if not _driver_sees_a_gpu():
+        if device == "cuda":
+            raise QindexError("No CUDA device was found. Use --device cpu.")
+        return "cpu"
+
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda"
+    fault = "This build of torch cannot use the GPU. Install a CUDA build, or use --device cpu."
+    if device == "cuda":
+        raise QindexError(fault)
+    log.warning(fault)
+    return "cpu"
+
+
+def _driver_sees_a_gpu() -> bool:
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    count = ctypes.c_int()
+    succeeded = driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0
+    return succeeded and count.value > 0

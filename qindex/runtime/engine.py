@@ -1,0 +1,14 @@
+"""All that search knows of a model."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from qindex.arrays import Floats, Sentence
+
+
+class Engine(Protocol):
+    def encode(self, sentences: Sequence[Sentence]) -> Floats:
+        """One unit vector for each sentence."""
+
+    def judge(self, left: Floats, right: Floats) -> Floats:
+        """For each row, the probability that the two vectors are of duplicates."""

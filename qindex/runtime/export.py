@@ -1,0 +1,88 @@
+"""Compiles a saved model for `OnnxEngine`: python -m qindex.runtime.export MODEL FOLDER."""
+
+import io
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import torch
+from torch import Tensor, nn
+
+from qindex.errors import QindexError
+from qindex.model.backbone import Backbone
+from qindex.model.network import Network
+from qindex.model.saved import SavedModel
+from qindex.runtime.quantize import quantize
+
+
+class _AfterEmbedding(nn.Module):
+    """The transformer without its table of pieces, which is mapped from disk instead of loaded."""
+
+    def __init__(self, transformer: nn.Module) -> None:
+        super().__init__()
+        self.transformer = transformer
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        pieces: Tensor = self.transformer(inputs_embeds=embeddings).last_hidden_state
+        return pieces
+
+
+def export(model: SavedModel, folder: Path) -> None:
+    network = Network.from_saved(model)
+    backbone, shape = network.words, model.architecture
+    assert isinstance(backbone, Backbone)
+    backbone.finish_training()
+
+    shutil.copytree(backbone.vocabulary_folder, folder, dirs_exist_ok=True)
+    np.save(folder / "rarity.npy", network.rarity)
+    np.save(folder / "embeddings.npy", backbone.transformer.get_input_embeddings().weight.half())
+
+    words, vectors = torch.rand(2, 5, backbone.size), torch.rand(2, shape.vector_size)
+    graph = _graph(_AfterEmbedding(backbone.transformer), embeddings=words)
+    _save(quantize(graph), folder / "backbone.onnx")
+
+    # Tracing alone would unroll the ON-LSTM's loop for the length of the example.
+    for place, layer in enumerate(network.encoder.recurrent):
+        network.encoder.recurrent[place] = torch.jit.script(layer)
+    spelling, mask = torch.rand(2, 5, shape.hidden_size), torch.ones(2, 5)
+    graph = _graph(network.encoder, words=words, spelling=spelling, mask=mask)
+    _save(quantize(graph), folder / "encoder.onnx")
+
+    _save(_graph(network.head, left=vectors, right=vectors + 1), folder / "head.onnx")
+
+
+def _graph(module: nn.Module, **example: Tensor) -> onnx.ModelProto:
+    batch_only, batch_and_length = {0: "batch"}, {0: "batch", 1: "length"}
+    sequential = any(tensor.dim() == 3 for tensor in example.values())
+    buffer = io.BytesIO()
+    torch.onnx.export(
+        module.eval(),
+        tuple(example.values()),
+        buffer,  # type: ignore[arg-type]
+        input_names=list(example),
+        dynamic_axes=dict.fromkeys(example, batch_and_length if sequential else batch_only),
+        opset_version=18,
+        dynamo=False,  # the newer exporter fails on a loop
+    )
+    return onnx.load_from_string(buffer.getvalue())
+
+
+def _save(graph: onnx.ModelProto, path: Path) -> None:
+    """Fuse operators now, and not at every start. This level is the same for every CPU."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(path)
+    onnxruntime.InferenceSession(
+        graph.SerializeToString(), options, providers=["CPUExecutionProvider"]
+    )
+
+
+if __name__ == "__main__":
+    try:
+        export(SavedModel.load(Path(sys.argv[1])), Path(sys.argv[2]))
+    except QindexError as error:
+        print(error)
+        sys.exit(1)

@@ -1,0 +1,88 @@
+"""A model run by ONNX Runtime, in int8: the path for a CPU. It never imports torch."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from qindex.arrays import Floats, Sentence
+from qindex.model.pieces import PieceCutter
+from qindex.model.saved import SavedModel
+from qindex.model.spelling import Speller, word_mask
+from qindex.model.vocabulary import Vocabulary
+from qindex.runtime.compiled import compiled_folder
+
+_BATCH_PIECES = 400  # few enough that a layer's activations stay in the CPU's cache
+_BATCH_PAIRS = 256
+_MAX_THREADS = 16
+
+
+class OnnxEngine:
+    """Each core works on a batch of its own, which scales better than sharing out one batch."""
+
+    def __init__(self, model: SavedModel) -> None:
+        folder = compiled_folder(model)
+        self._size = model.architecture.vector_size
+        self._cutter = PieceCutter(Vocabulary(folder))
+        self._speller = Speller(np.load(folder / "rarity.npy"), model.architecture.hidden_size)
+        self._embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
+        self._backbone, self._encoder, self._head = (
+            _open(folder / f"{part}.onnx") for part in ("backbone", "encoder", "head")
+        )
+
+    def encode(self, sentences: Sequence[Sentence]) -> Floats:
+        vectors = np.empty((len(sentences), self._size), dtype=np.float32)
+
+        def fill(rows: list[int]) -> None:
+            vectors[rows] = self._encode_batch([sentences[row] for row in rows])
+
+        with ThreadPoolExecutor(_cores()) as pool:
+            list(pool.map(fill, self._batches(sentences)))
+        return vectors
+
+    def judge(self, left: Floats, right: Floats) -> Floats:
+        scores = np.empty(len(left), dtype=np.float32)
+
+        def fill(start: int) -> None:
+            rows = slice(start, start + _BATCH_PAIRS)
+            (logits,) = self._head.run(None, {"left": left[rows], "right": right[rows]})
+            scores[rows] = np.exp(-np.logaddexp(0, -logits))
+
+        with ThreadPoolExecutor(_cores()) as pool:
+            list(pool.map(fill, range(0, len(left), _BATCH_PAIRS)))
+        return scores
+
+    def _batches(self, sentences: Sequence[Sentence]) -> Iterator[list[int]]:
+        """Rows with the same number of pieces, so that the backbone sees no padding."""
+        by_length: dict[int, list[int]] = {}
+        for row in sorted(range(len(sentences)), key=lambda row: len(sentences[row])):
+            by_length.setdefault(self._cutter.count(sentences[row]), []).append(row)
+        for length, rows in sorted(by_length.items(), reverse=True):
+            size = max(1, _BATCH_PIECES // (length + 2))
+            yield from (rows[start : start + size] for start in range(0, len(rows), size))
+
+    def _encode_batch(self, sentences: Sequence[Sentence]) -> Floats:
+        batch = self._cutter.batch(sentences)
+        embeddings = self._embeddings[batch.ids].astype(np.float32)
+        (pieces,) = self._backbone.run(None, {"embeddings": embeddings})
+        inputs = {
+            "words": batch.averaging @ pieces,
+            "spelling": self._speller.batch(sentences),
+            "mask": word_mask(sentences),
+        }
+        return np.asarray(self._encoder.run(None, inputs)[0])
+
+
+def _open(graph: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # done
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def _cores() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, _MAX_THREADS)

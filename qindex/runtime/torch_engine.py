@@ -1,0 +1,27 @@
+"""A model run by torch: the path for a GPU, and the reference for the int8 one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from qindex.arrays import Floats, Sentence
+from qindex.model.network import Network
+from qindex.model.saved import SavedModel
+
+_BATCH_SIZE = 128
+
+
+class TorchEngine:
+    def __init__(self, model: SavedModel, device: str) -> None:
+        self._network = Network.from_saved(model).to(device)
+        self._network.words.finish_training()
+
+    @torch.inference_mode()
+    def encode(self, sentences: Sequence[Sentence]) -> Floats:
+        return np.asarray(self._network.encode(sentences, _BATCH_SIZE).cpu())
+
+    @torch.inference_mode()
+    def judge(self, left: Floats, right: Floats) -> Floats:
+        pair = (torch.tensor(side, device=self._network.device) for side in (left, right))
+        return np.asarray(self._network.head(*pair).sigmoid().cpu())

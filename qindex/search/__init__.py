@@ -1,0 +1,1 @@
+"""Indexes: SQLite holds the truth, FAISS finds neighbours, the head judges them."""

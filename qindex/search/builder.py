@@ -1,0 +1,112 @@
+"""Writing a new index. It takes the place of an earlier one in a single rename."""
+
+import json
+import sqlite3
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from sqlite_utils import Database
+from tqdm import tqdm
+
+from qindex.errors import QindexError
+from qindex.files import replacing
+from qindex.runtime.matcher import Matcher
+from qindex.search.store import DATABASE_FILE, INDEX_FORMAT, VECTOR_TYPE
+from qindex.tables.questions import Question
+
+_TEXTS_AT_ONCE = 2048
+
+
+def check_vacant(folder: Path) -> None:
+    if (folder / DATABASE_FILE).exists():
+        raise QindexError(
+            f"There is already an index at {folder}. Add --replace, or name another with --index."
+        )
+
+
+def write_index(
+    questions: Sequence[Question], folder: Path, matcher: Matcher, *, replace: bool, progress: bool
+) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / "build.lock", timeout=0):
+            if not replace:
+                check_vacant(folder)  # another build may have finished since the caller looked
+            for leftover in folder.glob(f"{DATABASE_FILE}.*.partial*"):  # of a killed build
+                leftover.unlink()
+            with replacing(folder / DATABASE_FILE) as draft, closing(Database(draft)) as database:
+                _fill(database, questions, matcher, progress)
+    except Timeout as error:
+        raise QindexError(f"Another build is writing {folder}. Wait for it to end.") from error
+    except (OSError, sqlite3.OperationalError) as error:
+        raise QindexError(
+            f"Cannot write an index at {folder} ({error}). "
+            "Free some space, or give --index a writable folder."
+        ) from error
+
+
+def _fill(
+    database: Database, questions: Sequence[Question], matcher: Matcher, progress: bool
+) -> None:
+    # In order of length, so that each lot of texts makes full batches.
+    forms = sorted(dict.fromkeys(question.canonical for question in questions), key=len)
+    number = {form: place for place, form in enumerate(forms)}
+    model = matcher.model
+    database.execute(f"pragma user_version = {INDEX_FORMAT}")
+    with database.atomic():
+        database.table("about").insert(
+            {
+                "revision": uuid.uuid4().hex,
+                "built": datetime.now(UTC).isoformat(timespec="seconds"),
+                "fingerprint": model.fingerprint,
+            }
+        )
+        database.table("model").insert({"settings": model.settings, "weights": model.weights})
+
+        texts = database.table("texts")
+        texts.create({"number": int, "canonical": str, "vector": bytes}, pk="number")
+        texts.insert_all(_encoded(forms, matcher, progress))
+        texts.create_index(["canonical"], unique=True)
+
+        rows = database.table("questions")
+        rows.create(
+            {
+                "position": int,
+                "id": str,
+                "question": str,
+                "answer": str,
+                "metadata": str,
+                "text": int,
+            },
+            pk="position",
+            foreign_keys=[("text", "texts", "number")],
+        )
+        rows.insert_all(
+            {
+                "position": position,
+                "id": question.id,
+                "question": question.text,
+                "answer": question.answer,
+                "metadata": json.dumps(question.metadata, ensure_ascii=False),
+                "text": number[question.canonical],
+            }
+            for position, question in enumerate(questions, start=1)
+        )
+        rows.create_index(["id"], unique=True)
+        rows.create_index(["text"])
+
+
+def _encoded(forms: list[str], matcher: Matcher, progress: bool) -> Iterator[dict[str, object]]:
+    _ = matcher.engine  # a first use compiles the model, and says so, before the bar is drawn
+    hidden = None if progress else True  # None hides it only where there is no terminal
+    with tqdm(desc="Encoding", total=len(forms), unit=" texts", leave=False, disable=hidden) as bar:
+        for start in range(0, len(forms), _TEXTS_AT_ONCE):
+            lot = forms[start : start + _TEXTS_AT_ONCE]
+            vectors = matcher.encode(lot).astype(VECTOR_TYPE)
+            for number, (form, vector) in enumerate(zip(lot, vectors, strict=True), start):
+                yield {"number": number, "canonical": form, "vector": vector.tobytes()}
+            bar.update(len(lot))
