@@ -48,7 +48,8 @@ def export(model: SavedModel, folder: Path) -> None:
     for place, layer in enumerate(network.encoder.recurrent):
         network.encoder.recurrent[place] = torch.jit.script(layer)
     spelling, mask = torch.rand(2, 5, shape.hidden_size), torch.ones(2, 5)
-    graph = _graph(network.encoder, words=words, spelling=spelling, mask=mask)
+    encoder = torch.jit.trace(network.encoder, (words, spelling, mask))
+    graph = _graph(encoder, words=words, spelling=spelling, mask=mask)
     _save(quantize(graph), folder / "encoder.onnx")
 
     _save(_graph(network.head, left=vectors, right=vectors + 1), folder / "head.onnx")

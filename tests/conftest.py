@@ -1,0 +1,86 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+from qindex import Index
+from qindex.training.dataset import DataFiles
+from qindex.training.run import train
+from tests import tiny
+
+ROOT = Path(__file__).parent.parent
+SAMPLE = ROOT / "data" / "sample.csv"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("torch sees no CUDA device")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("QINDEX_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("QINDEX_INDEX", raising=False)
+        patch.delenv("QINDEX_BACKBONE", raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("backbone")
+    tiny.write_backbone(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pairs_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("pairs") / "pairs.csv"
+    return tiny.write_csv(path, ["question1", "question2", "label"], tiny.pairs())
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory, own_cache, backbone, pairs_file):
+    """The folder of a tiny trained model."""
+    folder = tmp_path_factory.mktemp("models") / "tiny"
+    train(DataFiles([pairs_file]), folder, tiny.recipe(backbone), device="cpu")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def sample_index(tmp_path_factory, model):
+    """Shared between tests, so for reading only."""
+    with Index.build(SAMPLE, tmp_path_factory.mktemp("index"), model=model, device="cpu") as index:
+        yield index
+
+
+@pytest.fixture
+def qindex():
+    """Runs the real command, and checks its exit status."""
+
+    def run(*arguments, status=0, stdin=None, **variables):
+        done = subprocess.run(
+            [sys.executable, ROOT / "cli.py", *map(str, arguments)],
+            env=os.environ | variables,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            check=False,
+        )
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run

@@ -1,0 +1,43 @@
+import pytest
+import torch
+
+from qindex.model.onlstm import BidirectionalONLSTM
+
+
+def step_by_step(layer, words, direction):
+    """Equations 1 to 11 for one sentence and one direction, a word at a time."""
+    size, levels, chunk = layer.from_hidden.shape[1], layer.levels, layer.chunk_size
+    widths = [levels, levels, size, size, size, size]
+    input_weights = layer.from_input.weight.chunk(2)[direction].split(widths)
+    biases = layer.from_input.bias.chunk(2)[direction].split(widths)
+    hidden_weights = layer.from_hidden[direction].T.split(widths)
+
+    h, c, outputs = torch.zeros(size), torch.zeros(size), []
+    for x in words:
+        master_f, master_i, f, i, o, candidate = (
+            w @ x + u @ h + b for w, u, b in zip(input_weights, hidden_weights, biases, strict=True)
+        )
+        f, i, o, candidate = f.sigmoid(), i.sigmoid(), o.sigmoid(), candidate.tanh()
+        master_f = master_f.softmax(0).cumsum(0).repeat_interleave(chunk)
+        master_i = 1 - master_i.softmax(0).cumsum(0).repeat_interleave(chunk)
+        overlap = master_f * master_i
+        f = f * overlap + (master_f - overlap)
+        i = i * overlap + (master_i - overlap)
+        c = f * c + i * candidate
+        h = o * c.tanh()
+        outputs.append(h)
+    return torch.stack(outputs)
+
+
+@pytest.mark.parametrize("chunk", [1, 4, 8])
+def test_a_padded_batch_follows_the_equations(chunk):
+    torch.manual_seed(chunk)
+    layer = BidirectionalONLSTM(5, 16, chunk)
+    inputs, lengths = 3 * torch.randn(3, 7, 5), [7, 1, 4]
+    mask = (torch.arange(7) < torch.tensor(lengths)[:, None]).float()
+
+    for outputs, words, length in zip(layer(inputs, mask), inputs, lengths, strict=True):
+        ahead = step_by_step(layer, words[:length], 0)
+        behind = step_by_step(layer, words[:length].flip(0), 1).flip(0)
+        torch.testing.assert_close(outputs[:length], torch.cat([ahead, behind], dim=1))
+        assert not outputs[length:].any()

@@ -1,0 +1,57 @@
+"""A real backbone and a recipe small enough to train in seconds, and pairs to train them on."""
+
+import csv
+from itertools import combinations
+
+import torch
+import transformers
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+from qindex.model.architecture import Architecture
+from qindex.training.recipe import Recipe
+
+DISHES = ["الأرز", "العدس", "السمك", "الدجاج", "الفول", "الحمص", "الكبسة", "الملوخية", "البامية"]
+HOW = ["كيف اطبخ {}؟", "ما طريقة طبخ {}؟", "كيف احضر {}؟"]
+PRICE = ["كم سعر {}؟", "ما ثمن {}؟"]
+
+
+def write_backbone(folder):
+    specials = ["<s>", "<pad>", "</s>", "<unk>"]
+    letters = "▁ابتثجحخدذرزسشصضطظعغفقكلمنهويىءأةabcdefghijklmnopqrstuvwxyz0123456789?é"
+    words = ["▁كيف", "▁ما", "▁ال", "▁الأرز", "▁طريقة", "▁how"]
+    vocab = [(piece, 0.0) for piece in specials] + [(piece, -5.0) for piece in [*words, *letters]]
+    tokenizer = Tokenizer(models.Unigram(vocab, unk_id=3))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.post_processor = processors.TemplateProcessing(
+        "<s> $A </s>", special_tokens=[("<s>", 0), ("</s>", 2)]
+    )
+    config = transformers.BertConfig(
+        vocab_size=len(vocab),
+        hidden_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=32,
+        max_position_embeddings=256,
+    )
+    torch.manual_seed(0)
+    transformers.BertModel(config).save_pretrained(folder)
+    tokenizer.save(str(folder / "tokenizer.json"))
+
+
+def recipe(backbone, **changes):
+    shape = Architecture(str(backbone), adapter_rank=2, hidden_size=32, head_sizes=(16, 8))
+    settings = {"epochs": 3, "batch_questions": 12, "neighbourhood_questions": 6, "dev_share": 0.2}
+    return Recipe(shape, **settings | changes)
+
+
+def pairs():
+    for dish in DISHES:
+        how, price = ([form.format(dish) for form in forms] for forms in (HOW, PRICE))
+        yield from ((*two, 1) for group in (how, price) for two in combinations(group, 2))
+        yield how[0], price[0], 0
+
+
+def write_csv(path, header, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
