@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+from qindex.evaluation.pair_measures import choose_threshold, measure_pairs
+from qindex.evaluation.search_measures import GroupedCorpus, SearchMeasures
+from qindex.tables.table import Table
+
+
+def test_f1_is_of_the_duplicate_label():
+    scores, labels = np.array([0.9, 0.5, 0.2, 0.1, 0.8]), np.array([1, 1, 1, 1, 0], dtype=bool)
+    found = measure_pairs(scores, labels, 0.5)
+    assert (found.precision, found.recall, found.f1) == pytest.approx((2 / 3, 1 / 2, 4 / 7))
+
+
+def test_the_threshold_is_in_the_middle_of_the_gap():
+    scores, labels = np.array([0.1, 0.2, 0.6, 0.9]), np.array([0, 0, 1, 1], dtype=bool)
+    assert choose_threshold(scores, labels) == pytest.approx(0.4, abs=0.011)
+
+
+def test_test_rows_with_mates_are_asked_and_do_not_find_themselves():
+    rows = ["a 1 test", "b 1 test", "c 1 train", "d 2 test", "e  test", "f  test"]
+    cells = dict(enumerate(row.split(" ") for row in rows))
+    corpus = GroupedCorpus.from_table(Table("corpus", ["question", "group", "split"], cells))
+    assert corpus.asked == [0, 1]
+    assert corpus.measure([[0, 2, 1], [1, 3, 0]]) == SearchMeasures(2, 0.5, 0.75)
+
+
+def test_recall_counts_twenty_rows_besides_the_query():
+    corpus = GroupedCorpus(["q"] * 30, ["1"] * 3 + ["2"] * 27, [0])
+    assert corpus.measure([[0, *range(3, 22), 1, 2]]).recall_at_20 == 0.5

@@ -1,0 +1,140 @@
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from qindex import Matcher, QindexError
+from qindex.evaluation.run import evaluate
+from qindex.model.saved import SavedModel
+from qindex.training.augmentation import augment, questions_of
+from qindex.training.batches import PairGraph, draw_batches
+from qindex.training.dataset import DataFiles, load_dataset
+from qindex.training.recipe import Recipe, load_recipe
+from qindex.training.run import train
+from qindex.training.trainer import Trainer
+from tests import tiny
+
+HEADER = ["question1", "question2", "label"]
+
+
+@pytest.fixture
+def files(pairs_file):
+    return DataFiles([pairs_file])
+
+
+@pytest.fixture
+def interrupted(files, backbone, monkeypatch):
+    """A folder in which a run was stopped just after its first checkpoint."""
+    save = Trainer.save_checkpoint
+
+    def save_and_stop(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "save_checkpoint", save_and_stop)
+        with pytest.raises(KeyboardInterrupt):
+            train(files, Path("run"), tiny.recipe(backbone), device="cpu")
+    return Path("run")
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_training_learns_the_pairs(files, backbone, pairs_file, device):
+    idle = tiny.recipe(backbone, epochs=1, learning_rate=1e-9)
+    train(files, Path("idle"), idle, device=device)
+    train(files, Path("taught"), replace(idle, epochs=25, learning_rate=0.01), device=device)
+    f1 = {name: evaluate(pairs_file, name, threshold=0.5).f1 for name in ("idle", "taught")}
+    assert f1["idle"] < 0.9 < f1["taught"]
+
+
+def test_every_part_of_the_network_is_trained(files, backbone, model):
+    train(files, Path("idle"), tiny.recipe(backbone, learning_rate=1e-9), device="cpu")
+    before, after = (safetensors.numpy.load(SavedModel.load(m).weights) for m in ("idle", model))
+    unchanged = [name for name in before if np.array_equal(before[name], after[name])]
+    assert unchanged == ["rarity"]
+
+
+def test_a_resumed_run_ends_as_an_unbroken_one(interrupted, files, backbone, model, caplog):
+    with caplog.at_level("INFO", "qindex"):
+        train(files, interrupted, tiny.recipe(backbone), device="cpu")
+    assert "Resuming after epoch 1" in caplog.text
+    assert SavedModel.load(interrupted).fingerprint == SavedModel.load(model).fingerprint
+    assert not (interrupted / "checkpoint.pt").exists()
+
+
+def test_another_run_s_checkpoint_is_kept(interrupted, files, backbone):
+    with pytest.raises(QindexError, match="unfinished run"):
+        train(files, interrupted, tiny.recipe(backbone, seed=2))
+
+
+def test_a_model_is_not_replaced_unasked(files, backbone, model):
+    with pytest.raises(QindexError, match="--replace"):
+        train(files, model, tiny.recipe(backbone))
+
+
+def test_the_card_holds_the_recipe(model, backbone):
+    card = (model / "CARD.md").read_text(encoding="utf-8")
+    Path("recipe.toml").write_text(re.search("```toml(.*)```", card, re.DOTALL)[1])
+    assert load_recipe("recipe.toml") == tiny.recipe(backbone)
+    assert SavedModel.load(model).fingerprint in card
+
+
+def test_a_model_without_on_lstm_or_mlp_compiles(files, backbone):
+    recipe = tiny.recipe(backbone, epochs=1)
+    bare = replace(recipe.architecture, recurrent_layers=0, head_bound=0, adapter_rank=0)
+    train(files, Path("bare"), replace(recipe, architecture=bare))
+    matcher = Matcher.load("bare", device="cpu")
+    near, far = (matcher.compare("كيف اطبخ الأرز", other) for other in ("كيف اطبخ الرز", "why"))
+    assert near.score > far.score
+
+
+def test_held_out_questions_are_not_trained_on(files):
+    data = load_dataset(files, Recipe())
+    assert len(data.train) + len(data.dev) == len(list(tiny.pairs()))
+    assert set(questions_of(data.train)).isdisjoint(questions_of(data.dev))
+
+
+def test_dev_and_excluded_questions_are_left_out_however_spelt(pairs_file):
+    dev = [("كيف أطبخ العدس", "أين", 0), ("متى", "في أي وقت", 1)]
+    files = DataFiles(
+        [pairs_file],
+        [tiny.write_csv(Path("dev.csv"), HEADER, dev)],
+        [tiny.write_csv(Path("test.csv"), HEADER, [("كيف اطبخ الارز ?", "لماذا", 0)])],
+    )
+    trained_on = questions_of(load_dataset(files, Recipe()).train)
+    assert "كيف اطبخ السمك" in trained_on
+    assert {"كيف اطبخ العدس", "كيف اطبخ الارز"}.isdisjoint(trained_on)
+
+
+def test_pairs_with_one_label_are_refused():
+    positives = [pair for pair in tiny.pairs() if pair[2]]
+    with pytest.raises(QindexError, match="both duplicates and non-duplicates"):
+        load_dataset(DataFiles([tiny.write_csv(Path("p.csv"), HEADER, positives)]), Recipe())
+
+
+@pytest.mark.parametrize("size", [3, 12, 1000])
+def test_an_epoch_has_each_question_once(files, size):
+    graph = PairGraph(augment(load_dataset(files, Recipe()).train))
+    rng = np.random.default_rng(0)
+    batches = draw_batches(graph, rng.normal(size=(len(graph.questions), 8)), size, 2, rng)
+    assert sorted(np.concatenate(batches)) == list(range(len(graph.questions)))
+    assert max(map(len, batches)) <= 2 * size + 2
+
+
+@pytest.mark.parametrize(
+    ("toml", "message"),
+    [
+        ("epoch = 3", "no setting epoch"),
+        ("epochs = 0", "epochs cannot be 0"),
+        ("epochs = 'many'", "epochs cannot be 'many'"),
+        ("[architecture]\nhidden_size = 100", "multiple of 8"),
+        ("epochs", "Cannot read the recipe"),
+    ],
+)
+def test_a_bad_recipe_is_refused(toml, message):
+    Path("recipe.toml").write_text(toml)
+    with pytest.raises(QindexError, match=message):
+        load_recipe("recipe.toml")
