@@ -31,7 +31,7 @@ def test_build_query_and_info(qindex, model):
     (result,) = objects(asked)
     assert CAPITAL in asked.stdout  # not escaped
     assert (result["query"], result["duplicate"], len(result["matches"])) == (CAPITAL, True, 2)
-    assert list(result["matches"][0]) == "id question score duplicate answer metadata".split()
+    assert " ".join(result["matches"][0]) == "id question score duplicate answer metadata"
     (info,) = objects(qindex("info", "--index", "indexes/faq", "--json"))
     assert (info["questions"], info["model"], info["format"]) == (27, "tiny", 1)
 

@@ -14,7 +14,13 @@ def test_f1_is_of_the_duplicate_label():
 
 def test_the_threshold_is_in_the_middle_of_the_gap():
     scores, labels = np.array([0.1, 0.2, 0.6, 0.9]), np.array([0, 0, 1, 1], dtype=bool)
-    assert choose_threshold(scores, labels) == pytest.approx(0.4, abs=0.011)
+    assert choose_threshold([(scores, labels)]) == pytest.approx(0.4, abs=0.011)
+
+
+def test_the_threshold_suits_every_dev_set():
+    labels = np.array([False, True])
+    sets = [(np.array([0.1, 0.8]), labels), (np.array([0.6, 0.9]), labels)]
+    assert choose_threshold(sets) == pytest.approx(0.7, abs=0.011)
 
 
 def test_test_rows_with_mates_are_asked_and_do_not_find_themselves():

@@ -91,10 +91,12 @@ def test_a_model_without_on_lstm_or_mlp_compiles(files, backbone):
     assert near.score > far.score
 
 
-def test_held_out_questions_are_not_trained_on(files):
-    data = load_dataset(files, Recipe())
-    assert len(data.train) + len(data.dev) == len(list(tiny.pairs()))
-    assert set(questions_of(data.train)).isdisjoint(questions_of(data.dev))
+@pytest.mark.parametrize(("use", "dev_pairs"), [("train", 5), ("divide", 15)])
+def test_held_out_questions_are_not_trained_on(pairs_file, use, dev_pairs):
+    data = load_dataset(DataFiles(**{"train": [], use: [pairs_file]}), Recipe())
+    (dev,) = data.dev.values()
+    assert (len(data.train), len(dev)) == (45 - dev_pairs, dev_pairs)
+    assert set(questions_of(data.train)).isdisjoint(questions_of(dev))
 
 
 def test_dev_and_excluded_questions_are_left_out_however_spelt(pairs_file):

@@ -7,6 +7,7 @@ bidirectional algorithm cannot move a number or a label into the middle of an Ar
 import json
 import re
 import sys
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,13 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 # JSON lets these stand raw, but terminals obey some and line readers split on the others.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _FIRST_STRONG_ISOLATE, _END_ISOLATE = "\u2068", "\u2069"
+_SHARES = {
+    "f1": "F1",
+    "precision": "precision",
+    "recall": "recall",
+    "hit_at_1": "hit@1",
+    "recall_at_20": "recall@20",
+}
 
 
 def print_json(result: Any, **more: object) -> None:
@@ -65,12 +73,16 @@ def print_fields(fields: dict[str, object]) -> None:
         print(f"{name:<{width}}  {harmless(str(value))}")
 
 
-def print_measures(model: str, measures: Any) -> None:
-    """Counts and the threshold as they are, the rest in percent."""
-    percent = {"f1": "F1", "hit_at_1": "hit@1", "recall_at_20": "recall@20"}
-    percent |= {"precision": "precision", "recall": "recall"}
-    fields = {
-        percent.get(name, name): f"{100 * value:.1f}" if name in percent else value
-        for name, value in asdict(measures).items()
-    }
-    print_fields({"model": model} | fields)
+def print_measures(reports: Iterable[tuple[dict[str, str], Any]], as_json: bool) -> None:
+    """Each report is a heading and its measures. A person gets the shares in percent."""
+    for place, (heading, measures) in enumerate(reports):
+        if as_json:
+            print_json(measures, **heading)
+            continue
+        if place:
+            print()
+        fields = {
+            _SHARES.get(name, name): f"{100 * value:.1f}" if name in _SHARES else value
+            for name, value in asdict(measures).items()
+        }
+        print_fields({**heading, **fields})

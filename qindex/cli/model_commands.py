@@ -3,6 +3,7 @@
 import shlex
 import sys
 from dataclasses import replace as changed
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -69,16 +70,11 @@ def evaluate(
     """
     from qindex.evaluation import run
 
-    for place, name in enumerate(model or ["default"]):
-        measures = run.evaluate(
-            file, name, device=device, threshold=threshold, split=split, encoding=encoding
-        )
-        if as_json:
-            display.print_json(measures, model=name)
-            continue
-        if place:
-            print()
-        display.print_measures(name, measures)
+    measure = partial(
+        run.evaluate, file, device=device, threshold=threshold, split=split, encoding=encoding
+    )
+    names = model or ["default"]
+    display.print_measures((({"model": name}, measure(name)) for name in names), as_json)
 
 
 def train(
@@ -86,6 +82,9 @@ def train(
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the model.")],
     dev: Annotated[
         list[Path] | None, Option(help="Pairs to choose the threshold on; else some are held out.")
+    ] = None,
+    divide: Annotated[
+        list[Path] | None, Option(help="Pairs to train on, but for a third that serves as --dev.")
     ] = None,
     exclude: Annotated[
         list[Path] | None, Option(help="Pairs whose questions must not be trained on.")
@@ -107,14 +106,13 @@ def train(
 
     chosen = load_recipe(recipe)
     measures = run.train(
-        DataFiles(files, dev or (), exclude or ()),
+        DataFiles(files, dev or (), exclude or (), divide or ()),
         out,
         changed(chosen, epochs=epochs or chosen.epochs, seed=chosen.seed if seed is None else seed),
         device=device,
         overwrite=replace,
         command=shlex.join(["qindex", *sys.argv[1:]]),
     )
-    if as_json:
-        display.print_json(measures, model=str(out))
-    else:
-        display.print_measures(str(out), measures)
+    display.print_measures(
+        (({"model": str(out), "dev": name}, figures) for name, figures in measures.items()), as_json
+    )

@@ -1,5 +1,6 @@
 """Verdicts on pairs against their labels."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,12 +31,12 @@ def measure_pairs(scores: Floats, labels: Flags, threshold: float) -> PairMeasur
     )
 
 
-def choose_threshold(scores: Floats, labels: Flags) -> float:
-    """The middle of the thresholds whose F1 is within half a point of the best.
+def choose_threshold(dev_sets: Iterable[tuple[Floats, Flags]]) -> float:
+    """The middle of the thresholds whose mean F1 over the sets is within half a point of the best.
 
     On a thousand pairs the very best one is mostly luck.
     """
     candidates = np.arange(1, 100) / 100
-    f1 = np.array([measure_pairs(scores, labels, candidate).f1 for candidate in candidates])
+    f1 = np.mean([[measure_pairs(*dev, cut).f1 for cut in candidates] for dev in dev_sets], axis=0)
     good = candidates[f1 >= f1.max() - 0.005]
     return float(good[len(good) // 2])

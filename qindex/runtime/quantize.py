@@ -11,7 +11,7 @@ from onnx.helper import make_node, make_opsetid
 from onnx.numpy_helper import from_array, to_array
 
 _WEIGHT_LIMIT = 63  # 7 bits: on a CPU without VNNI, sums of two full 8-bit products overflow
-_CONSTANTS = {
+_CONSTANTS: dict[str, np.ndarray] = {
     "int8/last_axis": np.array([-1], dtype=np.int64),
     "int8/step": np.array(1 / 127, dtype=np.float32),
     "int8/tiny": np.array(1e-12, dtype=np.float32),

@@ -19,10 +19,15 @@ def write_card(
     files: DataFiles,
     recipe: Recipe,
     training_pairs: int,
-    dev: PairMeasures,
+    dev: dict[str, PairMeasures],
     command: str | None,
 ) -> None:
-    uses = {"training": files.train, "threshold": files.dev, "kept unseen": files.exclude}
+    uses = {
+        "training": files.train,
+        "training and threshold": files.divide,
+        "threshold": files.dev,
+        "kept unseen": files.exclude,
+    }
     revision = f" at revision `{model.backbone.revision}`" if model.backbone.revision else ""
     lines = [
         f"# The qindex model `{model.name}`",
@@ -41,9 +46,11 @@ def write_card(
         "",
         "## Dev figures",
         "",
-        f"The threshold, {dev.threshold}, was chosen on {dev.pairs:,} pairs of questions that were",
-        f"not trained on. There, F1 is {100 * dev.f1:.1f}, precision {100 * dev.precision:.1f} "
-        f"and recall {100 * dev.recall:.1f}.",
+        f"The threshold, {model.threshold}, was chosen on these pairs, which were not trained on.",
+        "",
+        "| Set | Pairs | F1 | Precision | Recall |",
+        "|---|---|---|---|---|",
+        *(_figures(name, measures) for name, measures in dev.items()),
         "",
         "## Training",
         "",
@@ -53,6 +60,11 @@ def write_card(
         "```",
     ]
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def _figures(name: str, measures: PairMeasures) -> str:
+    shares = (f"{100 * share:.1f}" for share in (measures.f1, measures.precision, measures.recall))
+    return f"| {name} | {measures.pairs:,} | {' | '.join(shares)} |"
 
 
 def _digest(file: Path) -> str:

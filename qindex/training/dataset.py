@@ -4,6 +4,7 @@ import logging
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from qindex.errors import QindexError
@@ -20,6 +21,7 @@ class DataFiles:
     train: Sequence[Path]
     dev: Sequence[Path] = ()
     exclude: Sequence[Path] = ()  # pairs whose questions must stay unseen
+    divide: Sequence[Path] = ()  # a third of each is a dev set, and the rest is trained on
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Dataset:
     """In canonical form, with no question on both sides."""
 
     train: list[Pair]
-    dev: list[Pair]
+    dev: dict[str, list[Pair]]  # each set under the name that reports give it
 
 
 def load_dataset(files: DataFiles, recipe: Recipe) -> Dataset:
@@ -37,27 +39,27 @@ def load_dataset(files: DataFiles, recipe: Recipe) -> Dataset:
         for pair in read_pairs(path)
         for question in pair
     }
-    train = _without(_read(files.train), excluded, "an excluded")
-    if files.dev:
-        dev = _without(_read(files.dev), excluded, "an excluded")
-        train = _without(train, set(questions_of(dev)), "a dev")
-    else:
-        train, dev = _hold_out(train, recipe)
-    for name, pairs in (("training", train), ("dev", dev)):
+    train = [pair for path in files.train for pair in _read(path, excluded)]
+    dev = {str(path): _read(path, excluded) for path in files.dev}
+    for path in files.divide:
+        kept, dev[f"a third of {path}"] = _hold_out(_read(path, excluded), 1 / 3, recipe.seed)
+        train += kept
+    if not dev:
+        train, dev["the part held out"] = _hold_out(train, recipe.dev_share, recipe.seed)
+    train = _without(train, set(questions_of(chain(*dev.values()))), "a dev")
+
+    for name, pairs in [("the training set", train), *dev.items()]:
         if len({pair.duplicate for pair in pairs}) < 2:
             raise QindexError(
-                f"The {len(pairs)} {name} pairs need both duplicates and non-duplicates. "
+                f"The {len(pairs)} pairs of {name} need both duplicates and non-duplicates. "
                 "Add pairs, or give --dev a file about other questions."
             )
     return Dataset(train, dev)
 
 
-def _read(paths: Sequence[Path]) -> list[Pair]:
-    return [
-        Pair(canonical(first), canonical(second), label)
-        for path in paths
-        for first, second, label in read_labelled_pairs(path)
-    ]
+def _read(path: Path, excluded: set[str]) -> list[Pair]:
+    pairs = [Pair(canonical(a), canonical(b), label) for a, b, label in read_labelled_pairs(path)]
+    return _without(pairs, excluded, "an excluded")
 
 
 def _without(pairs: list[Pair], questions: set[str], kind: str) -> list[Pair]:
@@ -67,18 +69,18 @@ def _without(pairs: list[Pair], questions: set[str], kind: str) -> list[Pair]:
     return kept
 
 
-def _hold_out(pairs: list[Pair], recipe: Recipe) -> tuple[list[Pair], list[Pair]]:
+def _hold_out(pairs: list[Pair], share: float, seed: int) -> tuple[list[Pair], list[Pair]]:
     """Set aside whole connected components, so that dev questions are never trained on."""
     component = connected(questions_of(pairs), pairs)
     components: dict[str, list[Pair]] = {}
     for pair in pairs:
         components.setdefault(component[pair.first][0], []).append(pair)
     shuffled = list(components.values())
-    random.Random(recipe.seed).shuffle(shuffled)
+    random.Random(seed).shuffle(shuffled)
 
     train: list[Pair] = []
     dev: list[Pair] = []
-    wanted = recipe.dev_share * len(pairs)
+    wanted = share * len(pairs)
     for part in shuffled:
         short = len(dev) < wanted or len({pair.duplicate for pair in dev}) < 2
         (dev if short and len(part) <= len(pairs) / 3 else train).extend(part)

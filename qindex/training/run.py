@@ -39,8 +39,8 @@ def train(
     device: Device = "auto",
     overwrite: bool = False,
     command: str | None = None,
-) -> PairMeasures:
-    """Train a model into `out`, or resume the same run there. Gives its figures on the dev pairs."""
+) -> dict[str, PairMeasures]:
+    """Train a model into `out`, or resume the same run there. Gives each dev set's figures."""
     checkpoint = out / CHECKPOINT_FILE
     if (out / SETTINGS_FILE).exists() and not overwrite:
         raise QindexError(f"{out} already holds a model. Add --replace, or choose another --out.")
@@ -48,7 +48,7 @@ def train(
     data = load_dataset(files, recipe)
     pairs = without_contradictions(augment(data.train))
     graph = PairGraph(pairs)
-    sizes = (len(data.train), len(pairs), len(graph.questions), len(data.dev))
+    sizes = (len(data.train), len(pairs), len(graph.questions), sum(map(len, data.dev.values())))
     log.info("Training on %d pairs, %d once augmented, of %d questions; %d dev pairs.", *sizes)
     out.mkdir(parents=True, exist_ok=True)
 
@@ -72,15 +72,14 @@ def train(
     while trainer.epochs_done < recipe.epochs:
         loss = _epoch_with_progress(trainer)
         trainer.save_checkpoint(checkpoint, run)
-        f1 = 100 * _measure(trainer, data.dev).f1
+        _, measures = _measure(trainer, data.dev)
+        f1 = ", ".join(f"{100 * dev.f1:.1f}" for dev in measures.values())
         log.info(
-            "Epoch %d of %d: loss %.3f, dev F1 %.1f", trainer.epochs_done, recipe.epochs, loss, f1
+            "Epoch %d of %d: loss %.3f, dev F1 %s", trainer.epochs_done, recipe.epochs, loss, f1
         )
 
-    measures = _measure(trainer, data.dev)
-    model = SavedModel(
-        out.resolve().name, shape, backbone.pin, measures.threshold, network.serialize()
-    )
+    threshold, measures = _measure(trainer, data.dev)
+    model = SavedModel(out.resolve().name, shape, backbone.pin, threshold, network.serialize())
     write_card(out / CARD_FILE, model, files, recipe, len(data.train), measures, command)
     model.save(out)
     checkpoint.unlink()
@@ -99,6 +98,11 @@ def _epoch_with_progress(trainer: Trainer) -> float:
     return float(np.mean(losses))
 
 
-def _measure(trainer: Trainer, dev: list[Pair]) -> PairMeasures:
-    scores, labels = trainer.score(dev), np.array([pair.duplicate for pair in dev])
-    return measure_pairs(scores, labels, choose_threshold(scores, labels))
+def _measure(trainer: Trainer, dev: dict[str, list[Pair]]) -> tuple[float, dict[str, PairMeasures]]:
+    """One threshold for all the dev sets, and the figures of each at it."""
+    scored = {
+        name: (trainer.score(pairs), np.array([pair.duplicate for pair in pairs]))
+        for name, pairs in dev.items()
+    }
+    threshold = choose_threshold(scored.values())
+    return threshold, {name: measure_pairs(*scored[name], threshold) for name in dev}

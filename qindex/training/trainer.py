@@ -69,7 +69,7 @@ class Trainer:
             raise QindexError("Training diverged. Lower the recipe's learning_rate.")
 
         self._optimizer.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(self.network.trained().values(), 1.0)
         for group in self._optimizer.param_groups:
             group["lr"] = rate * group["pace"]
@@ -86,7 +86,8 @@ class Trainer:
         self.network.eval()
         number = {question: place for place, question in enumerate(questions_of(pairs))}
         vectors = self._encode([words_read(question) for question in number])
-        first, second = ([number[pair[side]] for pair in pairs] for side in (0, 1))
+        first = [number[pair.first] for pair in pairs]
+        second = [number[pair.second] for pair in pairs]
         return np.asarray(self.network.head(vectors[first], vectors[second]).sigmoid().cpu())
 
     def save_checkpoint(self, path: Path, run: str) -> None:
@@ -123,6 +124,6 @@ def _retyped(sentence: Sentence, rng: np.random.Generator) -> Sentence:
 def _has_fast_bfloat16(device: torch.device) -> bool:
     """It triples the speed of a CPU that has instructions for it, and cripples any other."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     capabilities = torch.cpu.get_capabilities()
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
