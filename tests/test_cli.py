@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -150,3 +151,10 @@ def test_a_stopped_build_leaves_the_earlier_index(qindex, built, model, stop):
 
     qindex("build", SAMPLE, "--model", model, "--replace")
     assert not list(Path("indexes/default").glob("*.partial*"))
+
+
+def test_on_a_terminal_each_text_takes_its_own_direction(built):
+    reader, writer = os.openpty()
+    command = [sys.executable, ROOT / "cli.py", "query", CAPITAL, "-k", "1"]
+    subprocess.run(command, stdout=writer, check=True)
+    assert f"    \u2068{CAPITAL}\u2069\r\n" in os.read(reader, 4096).decode()

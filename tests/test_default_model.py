@@ -1,0 +1,57 @@
+"""The shipped model, with the real backbone, which the first run downloads."""
+
+import json
+
+import numpy as np
+import pytest
+
+from qindex import Index, Matcher
+from qindex.model.saved import SavedModel
+from qindex.runtime.torch_engine import TorchEngine
+from qindex.tables.questions import read_queries
+from qindex.text import canonical, words_read
+from tests.conftest import ROOT, SAMPLE
+
+FOLDER = ROOT / "qindex" / "pretrained" / "default"
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    with Index.build(SAMPLE, tmp_path_factory.mktemp("index"), device="cpu") as built:
+        yield built
+
+
+def test_the_main_job_needs_no_flags(qindex):
+    qindex("build", SAMPLE)
+    result = json.loads(qindex("query", "كيف اطبخ الأرز؟", "--json").stdout)
+    assert [match["id"] for match in result["matches"] if match["duplicate"]] == ["1"]
+    assert result["matches"][0]["answer"].startswith("اغسل الأرز")
+
+
+@pytest.mark.parametrize(
+    ("question", "duplicates"),
+    [
+        ("ما اسم عاصمة المغرب", ["13"]),
+        ("في أي سنة ولد ابن خلدون؟", ["18"]),
+        ("ما طريقة ازالة بقع الزيت من الملابس?", ["9"]),
+        ("ما هي عاصمة اليابان؟", []),
+        ("كيف أجدد جواز السفر؟", []),
+    ],
+)
+def test_rewordings_are_duplicates_and_new_questions_are_not(index, question, duplicates):
+    assert [match.id for match in index.query(question) if match.duplicate] == duplicates
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_int8_vectors_are_close_to_torch_s(device):
+    sentences = [words_read(canonical(question)) for question in read_queries(SAMPLE)]
+    int8 = Matcher.load(device="cpu")
+    expected = TorchEngine(int8.model, device).encode(sentences)
+    assert np.sum(int8.engine.encode(sentences) * expected, axis=1).min() > 0.99
+
+
+def test_it_is_small_and_its_card_is_its_own():
+    card = (FOLDER / "CARD.md").read_text(encoding="utf-8")
+    assert SavedModel.load().fingerprint in card
+    assert "CC BY-NC-SA 4.0" in card
+    assert sum(file.stat().st_size for file in FOLDER.iterdir()) <= 20_000_000

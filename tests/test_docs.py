@@ -1,0 +1,67 @@
+"""The manual's examples run as written, and it leaves no command out."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+import typer.main
+
+from qindex.cli.app import app
+from qindex.tables import roles
+from qindex.tables.table import Role
+from tests.conftest import ROOT
+
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("data/README.md")]
+COMMANDS = typer.main.get_command(app).commands
+
+
+def read(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def examples(page, language):
+    blocks = re.findall(f"```{language}\n(.*?)```", read(page), re.DOTALL)
+    assert blocks
+    return blocks
+
+
+@pytest.fixture
+def sample_data():
+    shutil.copytree(ROOT / "data", "data")
+
+
+def test_the_commands_run(qindex, sample_data):
+    for line in "".join(examples("docs/commands.md", "sh")).splitlines():
+        assert qindex(*shlex.split(line)[1:]).stdout
+
+
+def test_the_python_runs(sample_data, capsys):
+    for block in examples("docs/python.md", "python"):
+        exec(block, {})
+        assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_and_option_is_documented(name):
+    manual = read("docs/commands.md") + read("docs/training.md")
+    assert f"## qindex {name}\n" in manual
+    assert f"Example: qindex {name}" in COMMANDS[name].help
+    flags = [flag for option in COMMANDS[name].params for flag in option.opts if flag[0] == "-"]
+    assert [flag for flag in flags if not re.search(f"{flag}(?![\\w-])", manual)] == []
+
+
+def test_every_column_name_is_documented():
+    names = [name for role in vars(roles).values() if isinstance(role, Role) for name in role.names]
+    assert [name for name in names if name not in read("docs/files.md")] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", read(page)):
+        target = page.parent / Path(file or page.name)
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall("^#+ (.*)", read(target), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
