@@ -39,3 +39,24 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The rest needs the public data sets in DATASETS. docs/benchmarks.md lists them.
+TRAIN := $(BIN)/qindex train $(DATASETS)/q2q/unseen_train.csv \
+	--dev $(DATASETS)/q2q/unseen_dev.csv --divide $(DATASETS)/trivia/train.csv \
+	--exclude $(DATASETS)/q2q/unseen_test.csv --exclude $(DATASETS)/trivia/test.csv
+ABLATED := models/no-onlstm models/no-mlp
+
+model: $(READY)
+	$(TRAIN) --out qindex/pretrained/default --replace
+	cat data/default_card_notes.md >> qindex/pretrained/default/CARD.md
+
+benchmarks: $(READY)
+	$(BIN)/python -m benchmarks.quality $(DATASETS)
+	$(BIN)/python -m benchmarks.agreement $(DATASETS)
+	$(BIN)/python -m benchmarks.speed $(DATASETS)
+
+ablation: $(ABLATED:=/model.json) | $(READY)
+	$(BIN)/python -m benchmarks.quality $(DATASETS) --no-peers $(addprefix --model ,default $(ABLATED))
+
+models/%/model.json: benchmarks/recipes/%.toml | $(READY)
+	$(TRAIN) --recipe $< --out $(@D) --replace
