@@ -30,6 +30,7 @@ def rows(questions):
 SAVED_AS = {
     "clean": CLEAN,
     "semicolons": separated(";"),
+    "a space after each comma": separated("|").replace("|", ", "),
     "tabs": separated("\t"),
     "excel's separator line": "sep=;\n" + separated(";"),
     "utf-8 with a BOM": CLEAN.encode("utf-8-sig"),
@@ -37,6 +38,8 @@ SAVED_AS = {
     "windows-1256": CLEAN.encode("cp1256"),
     "capitals and spaces": " ID , Question ,ANSWER\n" + BODY,
     "arabic headers": "الرقم,السؤال,الاجابة\n" + BODY,
+    "plural arabic headers": "م,الأسئلة,الأجوبة\n" + BODY,
+    "a title as wide as the header": "Exported,2026-01-01,admin\n" + CLEAN,
     "a title and empty rows": "الأسئلة,,\n,,\n\n" + CLEAN + ",,\n\n",
     "an empty last column": "id,question,answer,\n" + BODY,
 }
@@ -59,8 +62,20 @@ def test_columns_can_be_named():
 
 
 def test_a_text_file_has_a_question_on_each_line():
-    lines = ['مرحبا, ما معنى "قط؟', "أين, ومتى؟"]
-    assert [question.text for question in read("\r\n\r\n".join(lines), "list.txt")] == lines
+    lines = ['مرحبا, ما معنى "قط؟', "سؤال، كيف ألغيه؟", "أين, ومتى؟"]
+    assert [question.text for question in read("\r\n".join(lines), "list.txt")] == lines
+
+
+def test_a_list_under_a_header_may_have_commas():
+    found = read("question\nمرحبا, أين؟\nمتى؟\nأين, ومتى؟\n")
+    assert [question.text for question in found] == ["مرحبا, أين؟", "متى؟", "أين, ومتى؟"]
+
+
+def test_rows_are_numbered_as_in_a_spreadsheet(caplog):
+    with caplog.at_level(logging.INFO):
+        read("Exported today\n\n" + CLEAN + "9,,\n")
+    assert "above the header: row 1" in caplog.text
+    assert "no question: row 6" in caplog.text
 
 
 def test_skipped_and_shortened_rows_are_reported(caplog):
@@ -89,7 +104,13 @@ def test_a_guessed_id_column_that_repeats_becomes_metadata(caplog):
         (CLEAN, {"answer": "reply"}, "no column 'reply'.*--answer-column"),
         ("id,question\n1,أين\n1,متى\n", {"id": "id"}, "row 3, repeats the id '1'"),
         ('id,question\n1,"أين\n2,متى\n', {}, "line 2: a quotation mark"),
-        ("id,question\n1,أين,متى\n", {}, "line 2: 3 cells under 2 columns"),
+        ("id,question\n1,أين,متى\n", {}, "row 2: 3 cells under 2 columns"),
+        ("question,answer,,\nمرحبا, أين,هنا,,\n", {}, "row 2: 3 cells under 2 columns"),
+        ("Subject,Type\nأين,Question\nمتى,Problem\n", {}, "columns are: Subject, Type"),
+        ("الأسئلة,,\nكود,النص,القسم\n1,أين,عام\n2,متى,عام\n3,كم,عام\n", {}, "are: كود, النص"),
+        ("الأسئلة\nكود;النص\n1;أين\n2;متى\n3;كم\n", {}, "columns are: كود, النص"),
+        ("أين\tهنا\nمتى\tغدا\n", {"name": "list.txt"}, "has no column 'question'"),
+        ("question\n??? ????\n?? ???? 404?\n", {}, "became question marks"),
         (CLEAN, {"encoding": "ascii"}, "Check --encoding"),
         (CLEAN, {"encoding": "no-such"}, "Check --encoding"),
         (b"PK\x03\x04", {"name": "book.xlsx"}, "Save it as CSV"),
@@ -115,6 +136,14 @@ def test_python_data_reads_like_a_file():
         ("1", "أين", None),
         ("2", "متى", None),
     ]
+
+
+def test_file_names_and_open_files_are_not_taken_for_questions():
+    read(CLEAN)
+    with pytest.raises(QindexError, match="Give each as a Path"):
+        read_questions(["corpus.csv"], Columns())
+    with Path("corpus.csv").open() as file, pytest.raises(QindexError, match="Give its path"):
+        read_questions(file, Columns())
 
 
 def test_queries_keep_their_empty_rows():

@@ -4,15 +4,17 @@ import csv
 import io
 import logging
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
 
 from qindex.errors import QindexError
-from qindex.tables.table import Role, Table, header_key
+from qindex.tables.header import Rows, find_header
+from qindex.tables.table import Role, Table, some_rows
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +28,15 @@ def read_table(path: Path, key: Role, encoding: str | None = None) -> Table:
     """Read a file, or standard input for `-`. Its header is the row that names the `key` column."""
     text = _read_text(path, encoding)
     csv.field_size_limit(MAX_FILE_BYTES - 1)
-    if header := _find_header(text, key):
+    openings = {separator: _opening(text, separator) for separator in _SEPARATORS}
+    if header := find_header(openings, key):
         return _parse(str(path), text, *header)
 
-    separator = _common_separator(text)
-    if path.suffix.lower() == ".txt" or separator is None:
+    # In a text file any other mark is likely to be part of a question.
+    separator = _common_separator(openings, "\t" if path.suffix.lower() == ".txt" else "\t;|,")
+    if separator is None:
         return _one_question_a_line(path, text, key)
-    widths = {line: len(_trim(cells)) for line, cells in _opening(text, separator)}
+    widths = {row: len(_trim(cells)) for row, cells in openings[separator].items()}
     return _parse(str(path), text, separator, max(widths, key=widths.__getitem__))
 
 
@@ -60,21 +64,21 @@ def _read_text(path: Path, encoding: str | None) -> str:
     return str(decoded).removeprefix("\ufeff")
 
 
-def _records(text: str, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not blank, with the line that it starts on."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=strict)
+def _records(text: str, separator: str, **dialect: Any) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not blank, with the number that a spreadsheet would give it."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, **dialect)
     line = 1
     try:
-        for cells in reader:
+        for row, cells in enumerate(reader, start=1):
             if any(cell.strip() for cell in cells):
-                yield line, cells
+                yield row, cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise csv.Error(f"line {line}: a quotation mark is out of place") from error
 
 
-def _opening(text: str, separator: str) -> list[tuple[int, list[str]]]:
-    return list(islice(_records(text[:1_000_000], separator, strict=False), _HEADER_SEARCH_ROWS))
+def _opening(text: str, separator: str) -> Rows:
+    return dict(islice(_records(text[:1_000_000], separator), _HEADER_SEARCH_ROWS))
 
 
 def _trim(cells: list[str]) -> list[str]:
@@ -82,50 +86,38 @@ def _trim(cells: list[str]) -> list[str]:
     return cells[: filled[-1] + 1] if filled else []
 
 
-def _find_header(text: str, key: Role) -> tuple[str, int] | None:
-    """The separator and line under which the key column's name stands in a cell of its own."""
-    keys = key.keys
-    found = [
-        (separator, line, cells)
-        for separator in _SEPARATORS
-        for line, cells in _opening(text, separator)
-        if any(len(cell) < 200 and header_key(cell) in keys for cell in cells)
-    ]
-    # A title may be the bare word "Questions", so a row of several names comes first.
-    if wide := [match for match in found if sum(map(bool, match[2])) > 1]:
-        return min(wide, key=lambda match: (match[1], -len(match[2])))[:2]
-    return max(found, key=lambda match: (match[1], len(match[2])))[:2] if found else None
-
-
-def _common_separator(text: str) -> str | None:
+def _common_separator(openings: Mapping[str, Rows], candidates: str) -> str | None:
     """One that most rows have, if the file has several columns at all."""
-    for separator in "\t;|,":
-        rows = _opening(text, separator)
-        if sum(len(_trim(cells)) > 1 for _, cells in rows) > max(1, len(rows) * 0.75):
+    for separator in candidates:
+        rows = openings[separator].values()
+        if sum(len(_trim(cells)) > 1 for cells in rows) > max(1, len(rows) * 0.75):
             return separator
     return None
 
 
-def _parse(source: str, text: str, separator: str, header_line: int) -> Table:
+def _parse(source: str, text: str, separator: str, header_row: int) -> Table:
+    _, *later_names = _opening(text, separator)[header_row]
+    spaced = bool(later_names) and all(name.startswith(" ") for name in later_names)  # "a, b, c"
     try:
-        records = dict(_records(text, separator, strict=True))
+        records = dict(_records(text, separator, strict=True, skipinitialspace=spaced))
     except csv.Error as error:
         raise QindexError(
             f"{source}, {error}. Close it, or quote the whole cell and double the marks inside."
         ) from error
-    header = records[header_line]
-    rows = {
-        line: cells for line, cells in records.items() if line > header_line and cells != header
-    }
+    header = records[header_row]
+    if above := [row for row in records if row < header_row]:
+        log.info("%s: skipped for being above the header: %s.", source, some_rows(above))
+    rows = {row: cells for row, cells in records.items() if row > header_row and cells != header}
     if len(header) == 1:  # with one column, a separator can only be part of the text
-        rows = {line: [separator.join(cells)] for line, cells in rows.items()}
-    for line, cells in rows.items():
-        if len(cells) > len(header) and len(_trim(cells)) > len(header):
+        rows = {row: [separator.join(cells)] for row, cells in rows.items()}
+    named = len(_trim(header))
+    for row, cells in rows.items():
+        if len(cells) > len(header) and len(_trim(cells)) > named:
             raise QindexError(
-                f"{source}, line {line}: {len(_trim(cells))} cells under {len(header)} columns. "
+                f"{source}, row {row}: {len(_trim(cells))} cells under {named} columns. "
                 f"Put quotation marks around text that contains {separator!r}."
             )
-        rows[line] = cells[: len(header)] + [""] * (len(header) - len(cells))
+        rows[row] = cells[: len(header)] + [""] * (len(header) - len(cells))
     return Table(source, _distinct_names(header), rows)
 
 
@@ -143,7 +135,7 @@ def _one_question_a_line(path: Path, text: str, key: Role) -> Table:
     rows = {number: [line.rstrip("\n")] for number, line in lines if line.strip()}
     if path.suffix.lower() == ".csv":
         with suppress(csv.Error):  # a spreadsheet quotes the cells that need it
-            rows = {line: [",".join(cells)] for line, cells in _records(text, ",", strict=True)}
+            rows = {row: [",".join(cells)] for row, cells in _records(text, ",", strict=True)}
     if rows and path.suffix.lower() != ".txt":
         log.info("%s has no header that qindex knows, so each line is read as a question.", path)
     return Table(str(path), [key.names[0]], rows)

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from qindex.errors import QindexError
 from qindex.tables import roles
 from qindex.tables.delimited import read_table
-from qindex.tables.questions import some_rows
-from qindex.tables.table import Table
+from qindex.tables.table import Table, some_rows
 from qindex.text import canonical, fold
 
 log = logging.getLogger(__name__)
@@ -37,16 +36,16 @@ def labelled_pairs(table: Table) -> list[Pair]:
     places = [table.require(role) for role in (roles.FIRST_QUESTION, roles.SECOND_QUESTION)]
     label_place = table.require(roles.LABEL)
     pairs, incomplete = [], []
-    for line, cells in table.rows.items():
+    for row, cells in table.rows.items():
         first, second = (cells[place] for place in places)
         label = fold(cells[label_place]).strip()
         if not canonical(first) or not canonical(second):
-            incomplete.append(line)
+            incomplete.append(row)
         elif label in _LABELS:
             pairs.append(Pair(first, second, _LABELS[label]))
         else:
             raise QindexError(
-                f"{table.source}, row {line}: {cells[label_place][:40]!r} is not a label. "
+                f"{table.source}, row {row}: {cells[label_place][:40]!r} is not a label. "
                 "Use 1 and 0, true and false, or yes and no."
             )
     if incomplete:

@@ -1,7 +1,9 @@
 """A corpus: questions with their ids, answers and whatever else their rows hold."""
 
+import io
 import logging
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,13 +12,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from qindex.errors import QindexError
 from qindex.tables import roles
 from qindex.tables.delimited import read_table
-from qindex.tables.table import Table
+from qindex.tables.table import Table, some_rows
 from qindex.text import MAX_WORDS, canonical
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 log = logging.getLogger(__name__)
+
+_LOST_WORDS = re.compile(r"\?\?+ \?\?+")
 
 Source: TypeAlias = (
     "str | os.PathLike[str] | DataFrame | Iterable[str | Mapping[str, Any]] | Iterable[Path]"
@@ -54,15 +58,17 @@ def read_questions(source: Source, columns: Columns, encoding: str | None = None
         text_place = table.require(replace(roles.QUESTION, chosen=columns.question))
         answer_place = table.find(replace(roles.ANSWER, chosen=columns.answer))
         used = {"question": text_place, "id": id_place, "answer": answer_place}
-        found = [f"{role} '{table.columns[at]}'" for role, at in used.items() if at is not None]
-        log.info("Columns of %s: %s.", table.source, ", ".join(found))
         others = [
             (name, at)
             for at, name in enumerate(table.columns)
             if at not in used.values() and any(cells[at] for cells in table.rows.values())
         ]
-        for line, canonical_form in kept.items():
-            cells = table.rows[line]
+        found = [f"{role} '{table.columns[at]}'" for role, at in used.items() if at is not None]
+        found += [f"metadata {', '.join(repr(name) for name, _ in others)}"] * bool(others)
+        if len(table.columns) > 1:
+            log.info("Columns of %s: %s.", table.source, "; ".join(found))
+        for row, canonical_form in kept.items():
+            cells = table.rows[row]
             questions.append(
                 Question(
                     id=str(len(questions) + 1) if id_place is None else cells[id_place].strip(),
@@ -76,7 +82,7 @@ def read_questions(source: Source, columns: Columns, encoding: str | None = None
 
 
 def read_queries(path: Path, column: str | None = None, encoding: str | None = None) -> list[str]:
-    """The question of every row, even an empty one, so that results line up with the file."""
+    """The question of every row, even an empty one, so that results row up with the file."""
     role = replace(roles.QUESTION, chosen=column)
     table = read_table(path, role, encoding)
     place = table.require(role)
@@ -89,30 +95,34 @@ def _tables(source: Source, columns: Columns, encoding: str | None) -> list[Tabl
         return [read_table(Path(source), role, encoding)]
     if isinstance(source, Mapping):
         raise QindexError("One dict is not a corpus. Give a list of dicts, or a DataFrame.")
+    if isinstance(source, io.IOBase):
+        raise QindexError("An open file is not a corpus. Give its path.")
     # Duck typing spares every other caller the import of pandas.
     data: Any = source
     items = list(data.to_dict("records") if hasattr(data, "columns") else data)
     if items and all(isinstance(item, os.PathLike) for item in items):
         return [read_table(Path(item), role, encoding) for item in items]
+    if items and all(isinstance(item, str) and os.path.isfile(item) for item in items):  # noqa: PTH113
+        raise QindexError("These strings are the names of files. Give each as a Path.")
     return [Table.from_records(items, columns.question or "question")]
 
 
 def _rows_with_questions(table: Table, columns: Columns) -> dict[int, str]:
-    """The canonical form of each question, by line. Says which rows are left out or cut short."""
+    """The canonical form of each question, by row. Says which rows are left out or cut short."""
     place = table.require(replace(roles.QUESTION, chosen=columns.question))
-    forms = {line: canonical(cells[place]) for line, cells in table.rows.items()}
-    if empty := [line for line, form in forms.items() if not form]:
+    garbled = [cells for cells in table.rows.values() if _LOST_WORDS.search(cells[place])]
+    if len(garbled) > len(table.rows) / 2:
+        raise QindexError(
+            f"The letters of {table.source} became question marks when it was saved. "
+            'Save the original again as "CSV UTF-8".'
+        )
+    forms = {row: canonical(cells[place]) for row, cells in table.rows.items()}
+    if empty := [row for row, form in forms.items() if not form]:
         log.warning("%s: skipped for having no question: %s.", table.source, some_rows(empty))
-    if long := [line for line, form in forms.items() if form.count(" ") >= MAX_WORDS]:
+    if long := [row for row, form in forms.items() if form.count(" ") >= MAX_WORDS]:
         message = "%s: stored whole, but matched by the first %d words only: %s."
         log.warning(message, table.source, MAX_WORDS, some_rows(long))
-    return {line: form for line, form in forms.items() if form}
-
-
-def some_rows(lines: list[int]) -> str:
-    if len(lines) == 1:
-        return f"row {lines[0]}"
-    return f"{len(lines):,} rows ({', '.join(map(str, lines[:5]))}{', ...' * (len(lines) > 5)})"
+    return {row: form for row, form in forms.items() if form}
 
 
 def _id_places(
@@ -124,11 +134,11 @@ def _id_places(
         return places
     seen = set()
     for table, kept, place in zip(tables, rows, places, strict=True):
-        for line in kept:
-            value = "" if place is None else table.rows[line][place].strip()
+        for row in kept:
+            value = "" if place is None else table.rows[row][place].strip()
             if not value or value in seen:
                 fault = f"repeats the id {value!r}" if value else "has no id"
-                fault = f"{table.source}, row {line}, {fault}"
+                fault = f"{table.source}, row {row}, {fault}"
                 if chosen:
                     raise QindexError(f"{fault}. Correct it, or leave out --id-column.")
                 log.warning("%s, so ids count from 1 and that column is kept as metadata.", fault)

@@ -3,12 +3,24 @@
 from qindex.tables.table import Role
 
 QUESTION = Role(
-    ("question", "questions", "question text", "query", "السؤال", "سؤال", "الأسئلة", "نص السؤال"),
+    (
+        *("question", "questions", "question text", "query"),
+        *("السؤال", "سؤال", "الأسئلة", "نص السؤال", "الاستفسار"),
+    ),
     flag="--column",
 )
-ID = Role(("id", "question id", "qid", "المعرف", "الرقم", "رقم السؤال"), flag="--id-column")
+ID = Role(
+    (
+        *("id", "question id", "qid", "ticket id"),
+        *("المعرف", "الرقم", "رقم السؤال", "رقم التذكرة", "رقم", "م"),
+    ),
+    flag="--id-column",
+)
 ANSWER = Role(
-    ("answer", "answers", "answer text", "الجواب", "جواب", "الإجابة", "إجابة", "الرد"),
+    (
+        *("answer", "answers", "answer text", "reply", "response"),
+        *("الجواب", "جواب", "الأجوبة", "الإجابة", "إجابة", "الإجابات", "الرد", "الردود", "الحل"),
+    ),
     flag="--answer-column",
 )
 FIRST_QUESTION = Role(("question1", "q1", "sentence1", "السؤال الأول", "سؤال 1", "السؤال 1"))
@@ -16,3 +28,4 @@ SECOND_QUESTION = Role(("question2", "q2", "sentence2", "السؤال الثان
 LABEL = Role(("label", "duplicate", "is duplicate", "مكرر"))
 GROUP = Role(("group", "المجموعة"))
 SPLIT = Role(("split",))
+ALL = (QUESTION, ID, ANSWER, FIRST_QUESTION, SECOND_QUESTION, LABEL, GROUP, SPLIT)

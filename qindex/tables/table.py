@@ -31,7 +31,7 @@ class Role:
 class Table:
     source: str
     columns: list[str]
-    rows: dict[int, list[str]]  # by the line that each starts on, for messages
+    rows: dict[int, list[str]]  # by number, as a spreadsheet counts them
 
     @classmethod
     def from_records(cls, records: Iterable[str | Mapping[Any, Any]], text_column: str) -> Self:
@@ -39,9 +39,9 @@ class Table:
         cells = []
         for number, record in enumerate(records, start=1):
             if isinstance(record, Mapping):
-                cells.append({str(name): _as_text(value) for name, value in record.items()})
-            elif isinstance(record, str) or not _as_text(record):
-                cells.append({text_column: _as_text(record)})
+                cells.append({str(name): as_text(value) for name, value in record.items()})
+            elif isinstance(record, str) or not as_text(record):
+                cells.append({text_column: as_text(record)})
             else:
                 raise QindexError(
                     f"Row {number} is of type {type(record).__name__}. Give strings or dicts."
@@ -76,7 +76,14 @@ class Table:
         return QindexError(f"{self.source} {fault}; its columns are: {columns}. {fix}.")
 
 
-def _as_text(value: object) -> str:
+def some_rows(rows: list[int]) -> str:
+    if len(rows) == 1:
+        return f"row {rows[0]}"
+    return f"{len(rows):,} rows ({', '.join(map(str, rows[:5]))}{', ...' * (len(rows) > 5)})"
+
+
+def as_text(value: object) -> str:
+    """A cell as Python or pandas holds it. A missing one is empty."""
     if value is None or (not isinstance(value, str) and str(value) in ("nan", "<NA>", "NaT")):
         return ""
     if isinstance(value, float) and value.is_integer():
