@@ -109,6 +109,7 @@ def test_train_records_its_command(qindex, backbone, pairs_file):
         (["build", SAMPLE, "--replace", "--column", "x"], "no column 'x'", "--column"),
         (["build", SAMPLE, "--replace", "--model", "x"], "no model at x", "default"),
         (["evaluate", SAMPLE], "no labels", "question and group"),
+        (["evaluate", ROOT / "data/sample_pairs.csv", "--split", "dev"], "has pairs", "Leave it"),
     ],
 )
 def test_an_error_is_one_line_with_the_cause_and_the_fix(qindex, built, arguments, cause, fix):
@@ -132,7 +133,9 @@ def test_asking_for_a_missing_gpu_is_an_error(qindex, built):
     assert "--device cpu" in qindex("query", "أين", "--device", "cuda", status=1).stderr
 
 
-@pytest.mark.parametrize("arguments", ["query", "query a --file b", "query a -k 0", "compare a"])
+@pytest.mark.parametrize(
+    "arguments", ["query", "query a --file b", "query a -k 0", "query a.csv", "compare a"]
+)
 def test_wrong_usage_has_status_2(qindex, arguments):
     assert "Usage:" in qindex(*arguments.split(), status=2).stderr
 

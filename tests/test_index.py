@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import faiss
+import pandas as pd
 import pytest
 from filelock import FileLock
 
@@ -51,6 +52,15 @@ def test_a_question_is_a_duplicate_of_itself_however_typed(index, typed):
     first, second = index.query(typed, k=2, threshold=1)
     assert (first.question, first.score, first.duplicate) == (THREE[0], 1, True)
     assert not second.duplicate
+
+
+def test_a_pandas_column_is_asked_with_its_gaps(index):
+    frame = pd.DataFrame({"question": [THREE[1], None]})
+    assert [len(result) for result in index.query_many(frame["question"], k=1)] == [1, 0]
+    with pytest.raises(QindexError, match="one column"):
+        index.query_many(frame)
+    with pytest.raises(QindexError, match="empty"):
+        index.query(None)
 
 
 def test_a_question_finds_itself_among_many_with_the_same_vector(model):

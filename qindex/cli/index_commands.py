@@ -71,6 +71,8 @@ def query(
     """
     if (text is None) == (file is None):
         raise BadParameter("Give either a question or --file.")
+    if text and (text == "-" or (text.endswith((".csv", ".tsv", ".txt")) and " " not in text)):
+        raise BadParameter(f"To ask the questions of a file, give --file {text}")
 
     from qindex.search.index import Index
     from qindex.tables.questions import read_queries

@@ -31,12 +31,19 @@ def evaluate(
     either = replace(roles.QUESTION, names=roles.QUESTION.names + roles.FIRST_QUESTION.names)
     table = read_table(file, either, encoding)
     if table.find(roles.FIRST_QUESTION) is not None:
-        return evaluate_pairs(labelled_pairs(table), Matcher.load(model, device=device), threshold)
+        if split is not None:
+            raise QindexError(f"{file} has pairs, and --split is for groups. Leave it out.")
+        pairs = labelled_pairs(table)
+        if not any(pair.duplicate for pair in pairs):
+            raise QindexError(f"No pair of {file} is a duplicate, so there is no F1. Add some.")
+        return evaluate_pairs(pairs, Matcher.load(model, device=device), threshold)
     if table.find(roles.GROUP) is None:
         raise QindexError(
             f"{file} has no labels. "
             "Give a file with the columns question1, question2 and label, or question and group."
         )
+    if threshold is not None:
+        raise QindexError(f"{file} has groups, and --threshold is for pairs. Leave it out.")
     return evaluate_search(GroupedCorpus.from_table(table, split), model, device)
 
 

@@ -14,6 +14,7 @@ from qindex.errors import QindexError
 from qindex.model.saved import SavedModel
 from qindex.runtime.device import Device, choose_device
 from qindex.runtime.engine import Engine
+from qindex.tables.table import as_text
 from qindex.text import canonical, words_read
 
 _PAIRS_AT_ONCE = 4096
@@ -55,8 +56,8 @@ class Matcher:
         return vectors.astype(np.float16).astype(np.float32)
 
     def compare(self, first: str, second: str, *, threshold: float | None = None) -> Comparison:
-        require_words(first)
-        require_words(second)
+        require_words(as_text(first))
+        require_words(as_text(second))
         return self.compare_many([(first, second)], threshold=threshold)[0]
 
     def compare_many(
@@ -65,7 +66,7 @@ class Matcher:
         """One result for each pair. A pair with an empty question scores 0."""
         cut = self.threshold(threshold)
         results = []
-        remaining = iter(pairs)
+        remaining = ((as_text(first), as_text(second)) for first, second in pairs)
         while batch := list(islice(remaining, _PAIRS_AT_ONCE)):
             forms = np.array([[canonical(text) for text in pair] for pair in batch], dtype=object)
             distinct, places = np.unique(forms, return_inverse=True)

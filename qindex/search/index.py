@@ -17,6 +17,7 @@ from qindex.search.neighbours import Neighbours
 from qindex.search.results import IndexInfo, Match, QueryResult
 from qindex.search.store import Store
 from qindex.tables.questions import Columns, Source, read_questions
+from qindex.tables.table import as_text
 from qindex.text import canonical
 
 _MIN_CANDIDATES = 50  # neighbours that the head re-scores, however few matches are wanted
@@ -73,7 +74,7 @@ class Index:
 
     def query(self, text: str, k: int = 5, *, threshold: float | None = None) -> QueryResult:
         """The `k` best matches for a question, duplicates or not."""
-        require_words(text)
+        require_words(as_text(text))
         return next(self.query_many([text], k, threshold=threshold))
 
     def query_many(
@@ -84,7 +85,9 @@ class Index:
             raise QindexError(f"Cannot give {k} matches. Ask for 1 or more.")
         if isinstance(texts, str):
             raise QindexError("query_many takes a list of questions. For one, use query.")
-        return self._search(iter(texts), min(k, 2**31), self.matcher.threshold(threshold))
+        if hasattr(texts, "columns"):
+            raise QindexError("query_many takes one column, not a DataFrame. Give frame[name].")
+        return self._search(map(as_text, texts), min(k, 2**31), self.matcher.threshold(threshold))
 
     def info(self) -> IndexInfo:
         store, model = self._store, self.matcher.model

@@ -42,7 +42,7 @@ class Store:
         if not file.is_file():
             raise QindexError(
                 f"There is no index at {folder}. "
-                "Make one with `qindex build FILE`, or name another with --index."
+                "Make one with `qindex build FILE`, or give --index a name or a ./folder."
             )
         self._lock = threading.Lock()
         try:
