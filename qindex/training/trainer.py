@@ -85,7 +85,10 @@ class Trainer:
     def score(self, pairs: Sequence[Pair]) -> Floats:
         self.network.eval()
         number = {question: place for place, question in enumerate(questions_of(pairs))}
-        vectors = self._encode([words_read(question) for question in number])
+        # Never in bfloat16: the threshold must suit the model as it will be run.
+        vectors = self.network.encode(
+            [words_read(question) for question in number], _ENCODING_BATCH
+        )
         first = [number[pair.first] for pair in pairs]
         second = [number[pair.second] for pair in pairs]
         return np.asarray(self.network.head(vectors[first], vectors[second]).sigmoid().cpu())
