@@ -52,6 +52,7 @@ model: $(READY)
 
 benchmarks: $(READY)
 	$(BIN)/python -m benchmarks.quality $(DATASETS)
+	$(BIN)/python -m benchmarks.helpdesk $(DATASETS)
 	$(BIN)/python -m benchmarks.agreement $(DATASETS)
 	$(BIN)/python -m benchmarks.speed $(DATASETS)
 
