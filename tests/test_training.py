@@ -57,6 +57,16 @@ def test_every_part_of_the_network_is_trained(files, backbone, model):
     assert unchanged == ["rarity"]
 
 
+def test_tempering_changes_only_the_weights_of_spelling_and_the_mlp(files, backbone, model):
+    recipe = tiny.recipe(backbone, least_spelling_weight=3, head_trust=0.25)
+    train(files, Path("tempered"), recipe, device="cpu")
+    usual, tempered = (SavedModel.load(m) for m in (model, "tempered"))
+    assert (usual.architecture.head_bound, tempered.architecture.head_bound) == (2, 1)
+    before, after = (safetensors.numpy.load(m.weights) for m in (usual, tempered))
+    changed = {name: w.tolist() for name, w in after.items() if (w != before[name]).any()}
+    assert changed == {"encoder.spelling_weight": [3]}
+
+
 def test_a_resumed_run_ends_as_an_unbroken_one(interrupted, files, backbone, model, caplog):
     with caplog.at_level("INFO", "qindex"):
         train(files, interrupted, tiny.recipe(backbone), device="cpu")

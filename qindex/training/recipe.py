@@ -21,6 +21,8 @@ class Recipe:
     contrastive_weight: float = 1.0
     mined_negatives: int = 2  # for each question, its nearest batch mates that have no label
     mined_weight: float = 0.5
+    least_spelling_weight: float = 0.7  # the weight is raised to this after the last epoch
+    head_trust: float = 0.5  # the share of the MLP's correction that is kept after it
     dev_share: float = 0.1  # held out when no dev file is given
 
 
@@ -42,7 +44,7 @@ def load_recipe(name: str) -> Recipe:
 
 Settings = TypeVar("Settings", Recipe, Architecture)
 _MAY_BE_ZERO = {
-    "seed", "contrastive_weight", "mined_negatives", "mined_weight",
+    "seed", "contrastive_weight", "mined_negatives", "mined_weight", "least_spelling_weight",
     "adapter_rank", "recurrent_layers", "head_bound", "dropout",
 }  # fmt: skip
 

@@ -78,6 +78,8 @@ def train(
             "Epoch %d of %d: loss %.3f, dev F1 %s", trainer.epochs_done, recipe.epochs, loss, f1
         )
 
+    trainer.temper()
+    shape = replace(shape, head_bound=network.head.bound)
     threshold, measures = _measure(trainer, data.dev)
     model = SavedModel(out.resolve().name, shape, backbone.pin, threshold, network.serialize())
     write_card(out / CARD_FILE, model, files, recipe, len(data.train), measures, command)

@@ -82,6 +82,15 @@ class Trainer:
             return self.network.encode(sentences, _ENCODING_BATCH)
 
     @torch.no_grad()
+    def temper(self) -> None:
+        """Trust spelling more and the MLP less than training taught, to rank new questions better.
+
+        The network knows its training questions by heart, so it overrates what it has learnt.
+        """
+        self.network.encoder.spelling_weight.clamp_(min=self.recipe.least_spelling_weight)
+        self.network.head.bound *= self.recipe.head_trust
+
+    @torch.no_grad()
     def score(self, pairs: Sequence[Pair]) -> Floats:
         self.network.eval()
         number = {question: place for place, question in enumerate(questions_of(pairs))}
