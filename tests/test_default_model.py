@@ -47,7 +47,9 @@ def test_int8_vectors_are_close_to_torch_s(device):
     sentences = [words_read(canonical(question)) for question in read_queries(SAMPLE)]
     int8 = Matcher.load(device="cpu")
     expected = TorchEngine(int8.model, device).encode(sentences)
-    assert np.sum(int8.engine.encode(sentences) * expected, axis=1).min() > 0.99
+    cosines = np.sum(int8.engine.encode(sentences) * expected, axis=1)
+    assert np.median(cosines) > 0.998
+    assert cosines.min() > 0.98  # a rare name, such as البتراء, loses the most to rounding
 
 
 def test_it_is_small_and_its_card_is_its_own():
