@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -145,7 +146,9 @@ def test_a_stopped_build_leaves_the_earlier_index(qindex, built, model, stop):
     rows = ([f"{CAPITAL} {number}"] for number in range(50_000))
     corpus = tiny.write_csv(Path("large.csv"), ["question"], rows)
     command = [sys.executable, ROOT / "cli.py", "build", corpus, "--model", model, "--replace"]
-    with subprocess.Popen(command) as build:
+    # A shell's background job ignores SIGINT, and would pass that on to the build.
+    heed_sigint = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, preexec_fn=heed_sigint) as build:
         while build.poll() is None and not list(Path("indexes/default").glob("*.partial")):
             time.sleep(0.01)
         build.send_signal(stop)
