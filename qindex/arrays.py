@@ -10,3 +10,4 @@ Floats: TypeAlias = NDArray[np.float32]
 Integers: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
 Sentence: TypeAlias = Sequence[str]  # a question as a list of words
+TextPair: TypeAlias = tuple[str, str]

@@ -6,6 +6,8 @@ Stored models and indexes depend on these rules. A change to them needs a new mo
 import re
 import string
 import unicodedata
+from collections.abc import Callable
+from typing import NamedTuple
 
 MAX_WORDS = 128
 _MAX_WORD_LENGTH = 64
@@ -62,5 +64,25 @@ def words_read(canonical_form: str) -> list[str]:
 
     The backbone matches questions better when they end in one, and people often leave it out.
     """
-    words = canonical_form.split(maxsplit=MAX_WORDS)[:MAX_WORDS]
-    return [word[:_MAX_WORD_LENGTH] for word in words] + ["?"]
+    return [*_first_words(canonical_form), "?"]
+
+
+def as_written(question: str) -> str:
+    """The form that the published systems read. It is empty when the canonical one is."""
+    whole = question.encode(errors="ignore").decode()  # no tokenizer takes half a surrogate pair
+    return split_punctuation(whole) if canonical(question) else ""
+
+
+def _first_words(form: str) -> list[str]:
+    return [word[:_MAX_WORD_LENGTH] for word in form.split(maxsplit=MAX_WORDS)[:MAX_WORDS]]
+
+
+class Reading(NamedTuple):
+    """How a model takes text: a question becomes a form, and the form becomes words."""
+
+    form: Callable[[str], str]
+    words: Callable[[str], list[str]]
+
+
+CANONICAL = Reading(canonical, words_read)
+AS_WRITTEN = Reading(as_written, _first_words)

@@ -9,7 +9,7 @@ from hypothesis import settings
 
 from qindex import Index
 from qindex.training.dataset import DataFiles
-from qindex.training.run import train
+from qindex.training.run import train, train_seeds
 from tests import tiny
 
 ROOT = Path(__file__).parent.parent
@@ -56,6 +56,15 @@ def model(tmp_path_factory, own_cache, backbone, pairs_file):
     """The folder of a tiny trained model."""
     folder = tmp_path_factory.mktemp("models") / "tiny"
     train(DataFiles([pairs_file]), folder, tiny.recipe(backbone), device="cpu")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def paper_seeds(tmp_path_factory, own_cache, backbone, pairs_file):
+    """The folder of three tiny models of the paper's recipe, too briefly trained to agree."""
+    folder = tmp_path_factory.mktemp("models") / "paper"
+    recipe = tiny.task_recipe("paper", backbone, epochs=4, learning_rate=0.01)
+    train_seeds(DataFiles([pairs_file], [pairs_file]), folder, recipe, [1, 2, 3], device="cpu")
     return folder
 
 

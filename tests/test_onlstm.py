@@ -1,7 +1,9 @@
 import pytest
 import torch
+from torch.nn.utils.rnn import pack_sequence, unpack_sequence
 
 from qindex.model.onlstm import BidirectionalONLSTM
+from qindex.model.recurrent import PackedONLSTM
 
 
 def step_by_step(layer, words, direction):
@@ -41,3 +43,15 @@ def test_a_padded_batch_follows_the_equations(chunk):
         behind = step_by_step(layer, words[:length].flip(0), 1).flip(0)
         torch.testing.assert_close(outputs[:length], torch.cat([ahead, behind], dim=1))
         assert not outputs[length:].any()
+
+
+@pytest.mark.parametrize("lengths", [[7, 1, 4, 7, 2], [1], [3, 3]])
+def test_packed_sentences_follow_the_equations(lengths):
+    torch.manual_seed(0)
+    layer = PackedONLSTM(5, 16, 4)
+    sentences = [3 * torch.randn(length, 5) for length in lengths]
+    outputs = unpack_sequence(layer(pack_sequence(sentences, enforce_sorted=False)))
+    for states, words in zip(outputs, sentences, strict=True):
+        ahead = step_by_step(layer.cell, words, 0)
+        behind = step_by_step(layer.cell, words.flip(0), 1).flip(0)
+        torch.testing.assert_close(states, torch.cat([ahead, behind], dim=1))

@@ -9,10 +9,12 @@ import safetensors.numpy
 from qindex import Matcher, QindexError
 from qindex.evaluation.run import evaluate
 from qindex.model.saved import SavedModel
-from qindex.training.augmentation import augment, questions_of
+from qindex.tables.pairs import questions_of
+from qindex.training.augmentation import augment
 from qindex.training.batches import PairGraph, draw_batches
 from qindex.training.dataset import DataFiles, load_dataset
-from qindex.training.recipe import Recipe, load_recipe
+from qindex.training.recipe import Recipe
+from qindex.training.recipe_file import load_recipe
 from qindex.training.run import train
 from qindex.training.trainer import Trainer
 from tests import tiny
@@ -143,6 +145,13 @@ def test_an_epoch_has_each_question_once(files, size):
         ("epochs = 0", "epochs cannot be 0"),
         ("epochs = 'many'", "epochs cannot be 'many'"),
         ("[architecture]\nhidden_size = 100", "multiple of 8"),
+        ("base = 'paper'\n[architecture]\ncell = 'rnn'", "Choose from: onlstm, lstm, gru"),
+        ("base = 'paper'\naugmentation = ['twice']", "Choose from: transitive"),
+        ("base = 'paper'\n[architecture]\nchunk_size = 7", "multiple of chunk_size"),
+        ("base = 'paper'\n[architecture]\nhidden_sizes = []", "at least one layer"),
+        ("base = 'paper'\nmined_weight = 1", "no setting mined_weight"),
+        ("base = 'recipe.toml'", "base cannot be"),
+        ("base = 'paper'\nsystem = 'bert'", "only one of the two"),
         ("epochs", "Cannot read the recipe"),
     ],
 )

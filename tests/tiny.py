@@ -1,6 +1,7 @@
 """A real backbone and a recipe small enough to train in seconds, and pairs to train them on."""
 
 import csv
+from dataclasses import replace
 from itertools import combinations
 
 import torch
@@ -9,6 +10,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from qindex.model.architecture import Architecture
 from qindex.training.recipe import Recipe
+from qindex.training.recipe_file import load_recipe
 
 DISHES = ["الأرز", "العدس", "السمك", "الدجاج", "الفول", "الحمص", "الكبسة", "الملوخية", "البامية"]
 HOW = ["كيف اطبخ {}؟", "ما طريقة طبخ {}؟", "كيف احضر {}؟"]
@@ -23,7 +25,7 @@ def write_backbone(folder):
     tokenizer = Tokenizer(models.Unigram(vocab, unk_id=3))
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
     tokenizer.post_processor = processors.TemplateProcessing(
-        "<s> $A </s>", special_tokens=[("<s>", 0), ("</s>", 2)]
+        "<s> $A </s>", "<s> $A </s> $B:1 </s>:1", special_tokens=[("<s>", 0), ("</s>", 2)]
     )
     config = transformers.BertConfig(
         vocab_size=len(vocab),
@@ -55,3 +57,17 @@ def write_csv(path, header, rows):
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([header, *rows])
     return path
+
+
+def task_recipe(name, backbone=None, **changes):
+    """A shipped recipe, shrunk. `changes` are to it or to its architecture."""
+    recipe = load_recipe(name)
+    small = {"epochs": 2, "batch_pairs": 16, "backbone": str(backbone), "head_sizes": (16, 8)}
+    if hasattr(recipe.architecture, "hidden_sizes"):
+        small["hidden_sizes"] = tuple(size // 8 for size in recipe.architecture.hidden_sizes)
+
+    def changed(settings):
+        known = {key: value for key, value in (small | changes).items() if hasattr(settings, key)}
+        return replace(settings, **known)
+
+    return replace(changed(recipe), architecture=changed(recipe.architecture))

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from qindex.cli import index_commands, model_commands
+from qindex.cli import index_commands, model_commands, training_commands
 from qindex.cli.display import harmless
 from qindex.errors import QindexError
 
@@ -24,7 +24,10 @@ for command in (
     index_commands.info,
     model_commands.compare,
     model_commands.evaluate,
-    model_commands.train,
+    model_commands.predict,
+    training_commands.augment,
+    training_commands.train,
+    training_commands.plot,
 ):
     app.command()(command)
 

@@ -7,8 +7,8 @@ bidirectional algorithm cannot move a number or a label into the middle of an Ar
 import json
 import re
 import sys
-from collections.abc import Iterable
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, astuple
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -25,12 +25,25 @@ _SHARES = {
     "recall": "recall",
     "hit_at_1": "hit@1",
     "recall_at_20": "recall@20",
+    "min": "min F1",
+    "max": "max F1",
+    "average": "average F1",
+    "vote": "vote F1",
 }
 
 
 def print_json(result: Any, **more: object) -> None:
-    line = json.dumps(more | asdict(result), ensure_ascii=False)
+    """A dataclass or a dict."""
+    fields = result if isinstance(result, dict) else asdict(result)
+    line = json.dumps(more | fields, ensure_ascii=False)
     print(_UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", line))
+
+
+def print_outcome(fields: dict[str, Any], text: str, as_json: bool) -> None:
+    if as_json:
+        print_json(fields)
+    else:
+        print(harmless(text))
 
 
 def harmless(text: str) -> str:
@@ -86,3 +99,16 @@ def print_measures(reports: Iterable[tuple[dict[str, str], Any]], as_json: bool)
             for name, value in asdict(measures).items()
         }
         print_fields({**heading, **fields})
+
+
+def print_rows(rows: Sequence[Any], as_json: bool) -> None:
+    """Dataclasses of a name and some counts, as a table."""
+    if as_json:
+        for row in rows:
+            print_json(row)
+        return
+    lines = [[name.replace("_", " ") for name in asdict(rows[0])]]
+    lines += [[name, *(f"{count:,}" for count in counts)] for name, *counts in map(astuple, rows)]
+    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+    for name, *counts in lines:
+        print(name.ljust(first), *map(str.rjust, counts, widths), sep="  ")

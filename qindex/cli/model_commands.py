@@ -1,16 +1,19 @@
-"""Commands that use, measure and train a model."""
+"""Commands that use and measure a model."""
 
-import shlex
-import sys
-from dataclasses import replace as changed
-from functools import partial
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
 from qindex.cli import display
-from qindex.cli.options import DeviceOption, EncodingOption, JsonOption, ThresholdOption
+from qindex.cli.options import (
+    DeviceOption,
+    EncodingOption,
+    JsonOption,
+    ModelsOption,
+    ThresholdOption,
+)
 
 
 def compare(
@@ -53,9 +56,7 @@ def compare(
 
 def evaluate(
     file: Annotated[Path, Argument(help="Labelled pairs, or questions with a group column.")],
-    model: Annotated[
-        list[str] | None, Option(metavar="NAME|DIR", help="If not the default. May be repeated.")
-    ] = None,
+    model: ModelsOption = None,
     threshold: ThresholdOption = None,
     split: Annotated[
         str | None, Option(help="With a split column, the rows to ask, if not test.")
@@ -66,53 +67,42 @@ def evaluate(
 ) -> None:
     """Measure a model: F1 on pairs, or hit@1 and recall@20 on a corpus with groups.
 
+    Several models on pairs also get the least, greatest and average F1, and that of their vote.
+
     Example: qindex evaluate pairs.csv --model default --model models/mine
     """
-    from qindex.evaluation import run
+    from qindex.evaluation.run import evaluate_models
 
-    measure = partial(
-        run.evaluate, file, device=device, threshold=threshold, split=split, encoding=encoding
+    reports = evaluate_models(
+        file,
+        model or ["default"],
+        device=device,
+        threshold=threshold,
+        split=split,
+        encoding=encoding,
     )
-    names = model or ["default"]
-    display.print_measures((({"model": name}, measure(name)) for name in names), as_json)
+    display.print_measures((({"model": name}, found) for name, found in reports), as_json)
 
 
-def train(
-    files: Annotated[list[Path], Argument(help="Pairs, under question1, question2 and label.")],
-    out: Annotated[Path, Option(metavar="DIR", help="The folder for the model.")],
-    dev: Annotated[
-        list[Path] | None, Option(help="Pairs to choose the threshold on; else some are held out.")
-    ] = None,
-    divide: Annotated[
-        list[Path] | None, Option(help="Pairs to train on, but for a third that serves as --dev.")
-    ] = None,
-    exclude: Annotated[
-        list[Path] | None, Option(help="Pairs whose questions must not be trained on.")
-    ] = None,
-    recipe: Annotated[str, Option(metavar="NAME|TOML", help="How to train.")] = "default",
-    epochs: Annotated[int | None, Option(min=1, help="If not the recipe's.")] = None,
-    seed: Annotated[int | None, Option(min=0, help="If not the recipe's.")] = None,
-    replace: Annotated[bool, Option("--replace", help="Replace what the folder holds.")] = False,
+def predict(
+    file: Annotated[Path, Argument(help="Pairs, under question1, question2 and QuestionPairID.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The CSV file to write.")],
+    model: ModelsOption = None,
+    more: Annotated[list[str] | None, Argument(hidden=True)] = None,
+    encoding: EncodingOption = None,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
-    """Train a model on labelled pairs. The same command resumes an interrupted run.
+    """Write the task's submission file, by the majority vote of the models given.
 
-    Example: qindex train pairs.csv --out models/mine
+    Example: qindex predict test.csv --model models/paper --out submission.csv
     """
-    from qindex.training import run
-    from qindex.training.dataset import DataFiles
-    from qindex.training.recipe import load_recipe
+    if more and not model:  # `more` holds the rest of --model A B C, as a shell's * gives them
+        raise BadParameter("Give one file of pairs, and the models after --model.")
 
-    chosen = load_recipe(recipe)
-    measures = run.train(
-        DataFiles(files, dev or (), exclude or (), divide or ()),
-        out,
-        changed(chosen, epochs=epochs or chosen.epochs, seed=chosen.seed if seed is None else seed),
-        device=device,
-        overwrite=replace,
-        command=shlex.join(["qindex", *sys.argv[1:]]),
-    )
-    display.print_measures(
-        (({"model": str(out), "dev": name}, figures) for name, figures in measures.items()), as_json
-    )
+    from qindex.evaluation import submission
+
+    models = [*(model or ["default"]), *(more or [])]
+    made = submission.predict(file, models, out, device=device, encoding=encoding)
+    text = f"Wrote {made.path}. Pairs: {made.pairs:,}; duplicates: {made.duplicates:,}; "
+    display.print_outcome(asdict(made), f"{text}models: {made.models}.", as_json)

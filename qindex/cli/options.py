@@ -28,3 +28,7 @@ EncodingOption = Annotated[
     str | None,
     Option("--encoding", help="The file's encoding, if not UTF-8, UTF-16 or Windows-1256."),
 ]
+ModelsOption = Annotated[
+    list[str] | None,
+    Option("--model", metavar="NAME|DIR", help="If not the default. May be repeated."),
+]

@@ -1,7 +1,7 @@
 """Measuring a model on a labelled file, by the same path that answers users."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import numpy as np
 from qindex.errors import QindexError
 from qindex.evaluation.pair_measures import PairMeasures, measure_pairs
 from qindex.evaluation.search_measures import RECALL_DEPTH, GroupedCorpus, SearchMeasures
+from qindex.evaluation.vote import VoteMeasures, each_model, measure_vote, score_with_each
 from qindex.runtime.device import Device
 from qindex.runtime.matcher import Matcher
 from qindex.search.index import Index
@@ -28,6 +29,37 @@ def evaluate(
     encoding: str | None = None,
 ) -> PairMeasures | SearchMeasures:
     """Measure verdicts if the file has pairs, and search if it has questions in groups."""
+    labelled = _read(file, threshold, split, encoding)
+    if isinstance(labelled, GroupedCorpus):
+        return evaluate_search(labelled, model, device)
+    return evaluate_pairs(labelled, Matcher.load(model, device=device), threshold)
+
+
+def evaluate_models(
+    file: Path,
+    models: Sequence[str],
+    *,
+    device: Device = "auto",
+    threshold: float | None = None,
+    split: str | None = None,
+    encoding: str | None = None,
+) -> Iterator[tuple[str, PairMeasures | SearchMeasures | VoteMeasures]]:
+    """As `evaluate`, for each model. Several on pairs are then measured together, as "vote"."""
+    labelled, names = _read(file, threshold, split, encoding), each_model(models)
+    if isinstance(labelled, GroupedCorpus):
+        yield from ((name, evaluate_search(labelled, name, device)) for name in names)
+        return
+    labels, ballots = np.array([pair.duplicate for pair in labelled]), []
+    for name in names:
+        ballots += score_with_each([name], [pair[:2] for pair in labelled], device, threshold)
+        yield name, measure_pairs(ballots[-1].scores, labels, ballots[-1].threshold)
+    if len(ballots) > 1:
+        yield "vote", measure_vote(ballots, labels)
+
+
+def _read(
+    file: Path, threshold: float | None, split: str | None, encoding: str | None
+) -> list[Pair] | GroupedCorpus:
     either = replace(roles.QUESTION, names=roles.QUESTION.names + roles.FIRST_QUESTION.names)
     table = read_table(file, either, encoding)
     if table.find(roles.FIRST_QUESTION) is not None:
@@ -36,7 +68,7 @@ def evaluate(
         pairs = labelled_pairs(table)
         if not any(pair.duplicate for pair in pairs):
             raise QindexError(f"No pair of {file} is a duplicate, so there is no F1. Add some.")
-        return evaluate_pairs(pairs, Matcher.load(model, device=device), threshold)
+        return pairs
     if table.find(roles.GROUP) is None:
         raise QindexError(
             f"{file} has no labels. "
@@ -44,7 +76,7 @@ def evaluate(
         )
     if threshold is not None:
         raise QindexError(f"{file} has groups, and --threshold is for pairs. Leave it out.")
-    return evaluate_search(GroupedCorpus.from_table(table, split), model, device)
+    return GroupedCorpus.from_table(table, split)
 
 
 def evaluate_pairs(

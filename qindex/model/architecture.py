@@ -1,12 +1,20 @@
-"""The settings that fix a network's shape. They are saved beside its weights."""
+"""The settings that fix a network's shape, for each system. They are saved beside its weights."""
 
 from dataclasses import dataclass
+from typing import ClassVar, Literal, TypeAlias
+
+from qindex.text import AS_WRITTEN, CANONICAL, Reading
 
 DEFAULT_BACKBONE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 @dataclass(frozen=True)
 class Architecture:
+    """qindex's own network: the paper's, with what search needs added."""
+
+    system: ClassVar[str] = "qindex"
+    reading: ClassVar[Reading] = CANONICAL
+
     backbone: str = DEFAULT_BACKBONE  # a Hugging Face name or a folder
     adapter_rank: int = 16  # of the updates to the backbone; 0 leaves it frozen
     recurrent_layers: int = 2
@@ -19,3 +27,64 @@ class Architecture:
     @property
     def vector_size(self) -> int:
         return 2 * self.hidden_size
+
+
+@dataclass(frozen=True)
+class SiameseArchitecture:
+    """A Siamese network as published. The defaults are Tha3aroon's, section 2.3."""
+
+    system: ClassVar[str] = "siamese"
+    reading: ClassVar[Reading] = AS_WRITTEN
+
+    words: Literal["contextual", "fasttext", "word2vec"] = "contextual"
+    elmo: str = ""  # the folder for contextual words; with none, the frozen backbone gives them
+    backbone: str = DEFAULT_BACKBONE
+    word_vectors: str = ""  # the file for the other kinds; with none, they are learnt on the spot
+    trainable_words: bool = False  # for those kinds too
+    translate: bool = False  # contextual words are then those of the question in English
+    translator: str = ""  # a Hugging Face name or a folder
+    cell: Literal["onlstm", "lstm", "gru"] = "onlstm"
+    hidden_sizes: tuple[int, ...] = (256, 256)  # of each layer, for each direction
+    chunk_size: int = 8
+    pooling: Literal["attention", "last"] = "attention"
+    head: Literal["mlp", "cosine"] = "mlp"
+    head_sizes: tuple[int, ...] = (1024, 512, 256, 128)
+    dropout: float = 0.2
+
+    @property
+    def vector_size(self) -> int:
+        return 2 * self.hidden_sizes[-1]
+
+
+@dataclass(frozen=True)
+class BertArchitecture:
+    """A transformer that reads both questions at once."""
+
+    system: ClassVar[str] = "bert"
+    reading: ClassVar[Reading] = AS_WRITTEN
+
+    backbone: str = "google-bert/bert-base-multilingual-cased"
+    max_pieces: int = 128  # of the two questions together
+
+
+@dataclass(frozen=True)
+class NgramArchitecture:
+    """A classifier on the n-grams of both questions."""
+
+    system: ClassVar[str] = "ngrams"
+    reading: ClassVar[Reading] = AS_WRITTEN
+
+    classifier: Literal[
+        "svm", "logistic", "bernoulli", "multinomial", "passive-aggressive", "perceptron", "sgd",
+        "cnn",
+    ] = "svm"  # fmt: skip
+    longest_gram: int = 5
+
+
+TaskArchitecture: TypeAlias = SiameseArchitecture | BertArchitecture | NgramArchitecture
+AnyArchitecture: TypeAlias = Architecture | TaskArchitecture
+
+SYSTEMS: dict[str, type[AnyArchitecture]] = {
+    kind.system: kind
+    for kind in (Architecture, SiameseArchitecture, BertArchitecture, NgramArchitecture)
+}

@@ -13,7 +13,6 @@ from qindex.files import cached_folder
 from qindex.model.hub import BackboneFiles
 from qindex.model.pieces import PieceCutter
 from qindex.model.vocabulary import Vocabulary, write_vocabulary
-from qindex.model.word_vectors import WordVectors
 
 
 class LowRankLinear(nn.Module):
@@ -35,28 +34,31 @@ class LowRankLinear(nn.Module):
         return self.frozen
 
 
-class Backbone(WordVectors):
+class Backbone(nn.Module):
     """A word's vector is the mean of the last layer's vectors for its pieces."""
 
-    def __init__(self, files: BackboneFiles, adapter_rank: int) -> None:
+    def __init__(self, files: BackboneFiles, adapter_rank: int, *, folded: bool = True) -> None:
+        """With `folded`, it takes the words of canonical text, and otherwise any."""
         super().__init__()
+        self.pin = files.pin
         transformers.logging.disable_progress_bar()
         # On short texts and a CPU, plain attention trains twice as fast as the fused kind.
         self.transformer = transformers.AutoModel.from_pretrained(
             files.folder, dtype=torch.float32, attn_implementation="eager"
         )
         self.transformer.requires_grad_(False)
-        self.size = self.transformer.config.hidden_size
+        self.size: int = self.transformer.config.hidden_size
         for name, layer in list(self.transformer.named_modules()):
             if adapter_rank and isinstance(layer, nn.Linear) and not name.startswith("pooler"):
                 self.transformer.set_submodule(name, LowRankLinear(layer, adapter_rank))
         self.vocabulary_folder = cached_folder(
-            f"vocabulary-1-{files.pin.digest[:16]}",
-            partial(write_vocabulary, files.folder / "tokenizer.json"),
+            f"vocabulary-{1 if folded else 'whole'}-{files.pin.digest[:16]}",
+            partial(write_vocabulary, files.folder / "tokenizer.json", folded=folded),
         )
         self._cutter = PieceCutter(Vocabulary(self.vocabulary_folder))
 
     def forward(self, sentences: Sequence[Sentence]) -> Tensor:
+        """(batch, words, size)."""
         batch = self._cutter.batch(sentences)
         ids, mask, averaging = (
             torch.from_numpy(array).to(self.transformer.device)

@@ -1,11 +1,20 @@
 """From the vectors of two questions to the odds that they are duplicates."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
 from qindex.model.architecture import Architecture
+
+
+def mlp(input_size: int, hidden_sizes: Sequence[int], dropout: float) -> nn.Sequential:
+    """The paper's decision layers (section 2.3.4), up to the logit."""
+    sizes, layers = [input_size, *hidden_sizes], nn.Sequential()
+    for inputs, outputs in pairwise(sizes):
+        layers.extend([nn.Linear(inputs, outputs), nn.ReLU(), nn.Dropout(dropout)])
+    return layers.append(nn.Linear(sizes[-1], 1))
 
 
 class Head(nn.Module):
@@ -21,11 +30,7 @@ class Head(nn.Module):
         self.offset = nn.Parameter(torch.tensor([6.0]))
         self.slope = nn.Parameter(torch.tensor([10.0]))
         self.input_scale = float(shape.vector_size)  # brings the MLP's inputs near to 1
-        sizes = [shape.vector_size, *shape.head_sizes]
-        self.mlp = nn.Sequential()
-        for inputs, outputs in pairwise(sizes):
-            self.mlp.extend([nn.Linear(inputs, outputs), nn.ReLU(), nn.Dropout(shape.dropout)])
-        self.mlp.append(nn.Linear(sizes[-1], 1))
+        self.mlp = mlp(shape.vector_size, shape.head_sizes, shape.dropout)
 
     def forward(self, left: Tensor, right: Tensor) -> Tensor:
         """Two (pairs, vector) to (pairs,) logits."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,13 +63,18 @@ def _download(name: str, revision: str | None) -> Path:
 
 
 def _digest(folder: Path) -> str:
-    combined = hashlib.sha256()
     for name in BACKBONE_FILES:
         if not (folder / name).is_file():
             raise QindexError(
                 f"The backbone folder {folder} has no {name}. "
                 f"Put it there, or set {LOCAL_COPY_VARIABLE} to a folder that has it."
             )
-        with (folder / name).open("rb") as file:
+    return digest_of(folder / name for name in BACKBONE_FILES)
+
+
+def digest_of(files: Iterable[Path]) -> str:
+    combined = hashlib.sha256()
+    for path in files:
+        with path.open("rb") as file:
             combined.update(hashlib.file_digest(file, "sha256").digest())
     return combined.hexdigest()

@@ -1,14 +1,13 @@
-"""The whole Siamese network: word vectors, encoder and head."""
+"""qindex's own Siamese network: word vectors, encoder and head."""
 
 from collections.abc import Sequence
 from typing import Self
 
 import safetensors.torch
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from qindex.arrays import Floats, Sentence
-from qindex.errors import QindexError
 from qindex.model.architecture import Architecture
 from qindex.model.backbone import Backbone
 from qindex.model.encoder import Encoder
@@ -16,13 +15,13 @@ from qindex.model.head import Head
 from qindex.model.hub import fetch_backbone
 from qindex.model.saved import SavedModel
 from qindex.model.spelling import Speller, word_mask
-from qindex.model.word_vectors import WordVectors
+from qindex.model.stored_network import StoredNetwork
 
 
-class Network(nn.Module):
-    def __init__(self, words: WordVectors, rarity: Floats, shape: Architecture) -> None:
+class Network(StoredNetwork):
+    def __init__(self, words: Backbone, rarity: Floats, shape: Architecture) -> None:
         super().__init__()
-        self.words = words
+        self.words, self.pin = words, words.pin
         self.encoder = Encoder(words.size, shape)
         self.head = Head(shape)
         self.rarity = rarity
@@ -30,16 +29,12 @@ class Network(nn.Module):
 
     @classmethod
     def from_saved(cls, saved: SavedModel) -> Self:
-        shape = saved.architecture
+        shape = saved.shape(Architecture)
         backbone = Backbone(fetch_backbone(shape.backbone, saved.backbone), shape.adapter_rank)
         weights = safetensors.torch.load(saved.weights)
         network = cls(backbone, weights.pop("rarity").float().numpy(), shape)
         network.load_trained(weights)
         return network.eval()
-
-    @property
-    def device(self) -> torch.device:
-        return self.head.offset.device
 
     def forward(self, sentences: Sequence[Sentence]) -> Tensor:
         """One unit vector for each sentence."""
@@ -54,18 +49,5 @@ class Network(nn.Module):
         batches = [[sentences[row] for row in rows] for rows in order.split(batch_size)]
         return torch.cat([self(batch).float() for batch in batches])[order.argsort()]
 
-    def trained(self) -> dict[str, Tensor]:
-        return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
-
-    def load_trained(self, weights: dict[str, Tensor]) -> None:
-        expected = {name: weight.shape for name, weight in self.trained().items()}
-        if expected != {name: weight.shape for name, weight in weights.items()}:
-            raise QindexError("The model's weights do not fit its settings. Copy it again, whole.")
-        self.load_state_dict(weights, strict=False)  # the rest is the frozen backbone
-
-    def serialize(self) -> bytes:
-        """All that was trained, as float16 safetensors."""
-        weights = self.trained() | {"rarity": torch.from_numpy(self.rarity)}
-        return safetensors.torch.save(
-            {name: w.detach().cpu().half() for name, w in weights.items()}
-        )
+    def fitted(self) -> dict[str, Tensor]:
+        return {"rarity": torch.from_numpy(self.rarity)}

@@ -6,11 +6,11 @@ import os
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypeVar
 
 from qindex.errors import QindexError
 from qindex.files import replacing
-from qindex.model.architecture import Architecture
+from qindex.model.architecture import SYSTEMS, AnyArchitecture, Architecture, SiameseArchitecture
 from qindex.model.hub import BackbonePin
 
 MODEL_FORMAT = 1
@@ -18,12 +18,14 @@ SETTINGS_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 _SHIPPED = Path(__file__).parent.parent / "pretrained"
 
+Shape = TypeVar("Shape", bound=AnyArchitecture)
+
 
 @dataclass(frozen=True, repr=False)
 class SavedModel:
     name: str
-    architecture: Architecture
-    backbone: BackbonePin
+    architecture: AnyArchitecture
+    backbone: BackbonePin | None  # of the files that it needs beside its own, if any
     threshold: float
     weights: bytes
 
@@ -33,6 +35,8 @@ class SavedModel:
         shipped = sorted(folder.name for folder in _SHIPPED.iterdir())
         folder = _SHIPPED / model if model in shipped else Path(model)
         if not all((folder / file).is_file() for file in (SETTINGS_FILE, WEIGHTS_FILE)):
+            if seeds := seed_folders(folder):
+                raise QindexError(f"{model} holds a model for each seed. Give one: {seeds[0]}.")
             raise QindexError(
                 f"There is no model at {model}. "
                 f"Give --model a folder made by `qindex train`, or one of: {', '.join(shipped)}."
@@ -51,11 +55,14 @@ class SavedModel:
                     f"The model has format {stored['format']}, and this qindex reads up to "
                     f"{MODEL_FORMAT}. Upgrade qindex."
                 )
-            shape = stored["architecture"]
+            shape: dict[str, Any] = {
+                name: tuple(value) if isinstance(value, list) else value
+                for name, value in dict(stored["architecture"]).items()
+            }
             model = cls(
                 stored["name"],
-                Architecture(**shape | {"head_sizes": tuple(shape["head_sizes"])}),
-                BackbonePin(**stored["backbone"]),
+                SYSTEMS[stored.get("system", Architecture.system)](**shape),
+                stored["backbone"] and BackbonePin(**stored["backbone"]),
                 float(stored["threshold"]),
                 weights,
             )
@@ -71,8 +78,9 @@ class SavedModel:
             "format": MODEL_FORMAT,
             "name": self.name,
             "threshold": self.threshold,
+            "system": self.architecture.system,
             "architecture": asdict(self.architecture),
-            "backbone": asdict(self.backbone),
+            "backbone": self.backbone and asdict(self.backbone),
             "weights_sha256": self._weights_digest,
         }
         return json.dumps(stored, indent=2) + "\n"
@@ -84,8 +92,24 @@ class SavedModel:
     @property
     def fingerprint(self) -> str:
         """Two models with the same one give the same vectors and scores."""
-        parts = [self._weights_digest, self.backbone.digest, self.architecture.head_bound]
+        shape = self.architecture
+        settings = shape.head_bound if isinstance(shape, Architecture) else asdict(shape)
+        parts = [self._weights_digest, self.backbone and self.backbone.digest, settings]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+    @property
+    def vector_size(self) -> int:
+        if not isinstance(self.architecture, Architecture | SiameseArchitecture):
+            raise QindexError(
+                f"The model {self.name} reads two questions at once, so it has no vectors to "
+                "search. Use it with compare, evaluate or predict, or choose a Siamese model."
+            )
+        return self.architecture.vector_size
+
+    def shape(self, kind: type[Shape]) -> Shape:
+        """The architecture, for code that serves one system."""
+        assert isinstance(self.architecture, kind)
+        return self.architecture
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -95,3 +119,13 @@ class SavedModel:
         ):
             settings.write_text(self.settings)
             file.write_bytes(self.weights)
+
+
+def seed_folder(run: Path, seed: int) -> Path:
+    return run / f"seed-{seed}"
+
+
+def seed_folders(run: Path) -> list[Path]:
+    """The finished models of a run with several seeds, in order of seed."""
+    folders = (settings.parent for settings in run.glob(f"seed-*/{SETTINGS_FILE}"))
+    return sorted(folders, key=lambda folder: (len(folder.name), folder.name))

@@ -21,7 +21,7 @@ _ALPHABETS = {
 _NOT_ARABIC_LETTER = re.compile("[\u0672-\u06d5]")
 
 
-def write_vocabulary(tokenizer_file: Path, folder: Path) -> None:
+def write_vocabulary(tokenizer_file: Path, folder: Path, *, folded: bool = True) -> None:
     """Prepare the folder that `Vocabulary` reads."""
     probe = Tokenizer.from_file(str(tokenizer_file))
     probe.no_padding()
@@ -32,15 +32,15 @@ def write_vocabulary(tokenizer_file: Path, folder: Path) -> None:
 
     spec = json.loads(probe.to_str())
     spec |= {"added_tokens": [], "post_processor": None, "truncation": None}
-    if spec["model"]["type"] != "Unigram":
+    if not folded or spec["model"]["type"] != "Unigram":
         _write(folder, "any", spec, list(range(probe.get_vocab_size())))
         return
 
     vocab, unknown = spec["model"]["vocab"], spec["model"]["unk_id"]
-    folded = _fold_pieces(vocab)
+    pieces = _fold_pieces(vocab)
     for alphabet, spelling in _ALPHABETS.items():
         kept = {vocab[unknown][0]: unknown}
-        kept |= {piece: number for piece, number in folded.items() if spelling.fullmatch(piece)}
+        kept |= {piece: number for piece, number in pieces.items() if spelling.fullmatch(piece)}
         scored = [[piece, vocab[number][1]] for piece, number in kept.items()]
         model = spec["model"] | {"vocab": scored, "unk_id": 0}
         _write(folder, alphabet, spec | {"model": model}, list(kept.values()))

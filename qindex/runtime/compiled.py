@@ -12,6 +12,7 @@ import onnxruntime
 
 from qindex.errors import QindexError
 from qindex.files import cached_folder
+from qindex.model.architecture import Architecture
 from qindex.model.saved import SavedModel
 
 log = logging.getLogger(__name__)
@@ -29,7 +30,7 @@ def _compile(model: SavedModel, folder: Path) -> None:
     log.info(
         "First use of the model '%s': fetching %s and compiling it for the CPU.",
         model.name,
-        model.architecture.backbone,
+        model.shape(Architecture).backbone,
     )
     with tempfile.TemporaryDirectory() as saved:
         model.save(Path(saved))

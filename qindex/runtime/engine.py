@@ -8,7 +8,7 @@ from qindex.arrays import Floats, Sentence
 
 class Engine(Protocol):
     def encode(self, sentences: Sequence[Sentence]) -> Floats:
-        """One unit vector for each sentence."""
+        """One vector for each sentence."""
 
     def judge(self, left: Floats, right: Floats) -> Floats:
         """For each row, the probability that the two vectors are of duplicates."""

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from qindex.errors import QindexError
-from qindex.model.backbone import Backbone
+from qindex.model.architecture import Architecture
 from qindex.model.network import Network
 from qindex.model.saved import SavedModel
 from qindex.runtime.quantize import quantize
@@ -32,8 +32,7 @@ class _AfterEmbedding(nn.Module):
 
 def export(model: SavedModel, folder: Path) -> None:
     network = Network.from_saved(model)
-    backbone, shape = network.words, model.architecture
-    assert isinstance(backbone, Backbone)
+    backbone, shape = network.words, model.shape(Architecture)
     backbone.finish_training()
 
     shutil.copytree(backbone.vocabulary_folder, folder, dirs_exist_ok=True)

@@ -5,17 +5,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from qindex.arrays import Floats
+from qindex.arrays import Floats, TextPair
 from qindex.errors import QindexError
+from qindex.model.architecture import Architecture, SiameseArchitecture
 from qindex.model.saved import SavedModel
 from qindex.runtime.device import Device, choose_device
 from qindex.runtime.engine import Engine
 from qindex.tables.table import as_text
-from qindex.text import canonical, words_read
+from qindex.text import canonical
+
+if TYPE_CHECKING:
+    from qindex.model.pair_network import PairNetwork
 
 _PAIRS_AT_ONCE = 4096
 
@@ -40,6 +44,10 @@ class Matcher:
 
     @cached_property
     def engine(self) -> Engine:
+        if not isinstance(self.model.architecture, Architecture):
+            from qindex.runtime.siamese_engine import SiameseEngine
+
+            return SiameseEngine(self.model, self.device)
         if self.device == "cuda":
             from qindex.runtime.torch_engine import TorchEngine
 
@@ -48,11 +56,16 @@ class Matcher:
 
         return OnnxEngine(self.model)
 
-    def encode(self, canonical_forms: Sequence[str]) -> Floats:
+    def form(self, question: str) -> str:
+        """What the model reads. Questions with the same form are the same question to it."""
+        return self.model.architecture.reading.form(question)
+
+    def encode(self, forms: Sequence[str]) -> Floats:
         """One vector each, at the half precision that an index stores, so that scores agree."""
-        if not canonical_forms:
-            return np.empty((0, self.model.architecture.vector_size), dtype=np.float32)
-        vectors = self.engine.encode([words_read(form) for form in canonical_forms])
+        size, words = self.model.vector_size, self.model.architecture.reading.words
+        if not forms:
+            return np.empty((0, size), dtype=np.float32)
+        vectors = self.engine.encode([words(form) for form in forms])
         return vectors.astype(np.float16).astype(np.float32)
 
     def compare(self, first: str, second: str, *, threshold: float | None = None) -> Comparison:
@@ -68,15 +81,12 @@ class Matcher:
         results = []
         remaining = ((as_text(first), as_text(second)) for first, second in pairs)
         while batch := list(islice(remaining, _PAIRS_AT_ONCE)):
-            forms = np.array([[canonical(text) for text in pair] for pair in batch], dtype=object)
-            distinct, places = np.unique(forms, return_inverse=True)
-            left, right = places.reshape(forms.shape).T
-            vectors = self.encode(distinct.tolist())
-            scores = self.engine.judge(vectors[left], vectors[right])
-            for pair, (first, second), score in zip(batch, forms, scores, strict=True):
-                readable = bool(first and second)
-                settled = settle(float(score), first == second) if readable else 0.0
-                results.append(Comparison(*pair, settled, readable and settled >= cut))
+            forms = [(self.form(first), self.form(second)) for first, second in batch]
+            readable = list(dict.fromkeys(filter(all, forms)))
+            scores = dict(zip(readable, self._score(readable), strict=True)) if readable else {}
+            for pair, two in zip(batch, forms, strict=True):
+                settled = settle(float(scores[two]), two[0] == two[1]) if two in scores else 0.0
+                results.append(Comparison(*pair, settled, two in scores and settled >= cut))
         return results
 
     def threshold(self, chosen: float | None = None) -> float:
@@ -84,6 +94,21 @@ class Matcher:
         if chosen is not None and not 0 <= chosen <= 1:
             raise QindexError(f"The threshold {chosen} is not a probability. Give one from 0 to 1.")
         return self.model.threshold if chosen is None else chosen
+
+    def _score(self, pairs: Sequence[TextPair]) -> Floats:
+        if not isinstance(self.model.architecture, Architecture | SiameseArchitecture):
+            return self._pair_network.score(pairs)
+        forms = np.array(pairs, dtype=object)
+        distinct, places = np.unique(forms, return_inverse=True)
+        left, right = places.reshape(forms.shape).T
+        vectors = self.encode(distinct.tolist())
+        return self.engine.judge(vectors[left], vectors[right])
+
+    @cached_property
+    def _pair_network(self) -> "PairNetwork":
+        from qindex.baselines.systems import network_class
+
+        return network_class(self.model.architecture).from_saved(self.model, self.device)
 
 
 def settle(probability: float, same_question: bool) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 import onnxruntime
 
 from qindex.arrays import Floats, Sentence
+from qindex.model.architecture import Architecture
 from qindex.model.pieces import PieceCutter
 from qindex.model.saved import SavedModel
 from qindex.model.spelling import Speller, word_mask
@@ -25,9 +26,10 @@ class OnnxEngine:
 
     def __init__(self, model: SavedModel) -> None:
         folder = compiled_folder(model)
-        self._size = model.architecture.vector_size
+        shape = model.shape(Architecture)
+        self._size = shape.vector_size
         self._cutter = PieceCutter(Vocabulary(folder))
-        self._speller = Speller(np.load(folder / "rarity.npy"), model.architecture.hidden_size)
+        self._speller = Speller(np.load(folder / "rarity.npy"), shape.hidden_size)
         self._embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
         self._backbone, self._encoder, self._head = (
             _open(folder / f"{part}.onnx") for part in ("backbone", "encoder", "head")

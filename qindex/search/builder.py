@@ -52,8 +52,9 @@ def write_index(
 def _fill(
     database: Database, questions: Sequence[Question], matcher: Matcher, progress: bool
 ) -> None:
+    row_forms = [matcher.form(question.text) for question in questions]
     # In order of length, so that each lot of texts makes full batches.
-    forms = sorted(dict.fromkeys(question.canonical for question in questions), key=len)
+    forms = sorted(dict.fromkeys(row_forms), key=len)
     number = {form: place for place, form in enumerate(forms)}
     model = matcher.model
     database.execute(f"pragma user_version = {INDEX_FORMAT}")
@@ -92,9 +93,9 @@ def _fill(
                 "question": question.text,
                 "answer": question.answer,
                 "metadata": json.dumps(question.metadata, ensure_ascii=False),
-                "text": number[question.canonical],
+                "text": number[form],
             }
-            for position, question in enumerate(questions, start=1)
+            for position, (question, form) in enumerate(zip(questions, row_forms, strict=True), 1)
         )
         rows.create_index(["id"], unique=True)
         rows.create_index(["text"])

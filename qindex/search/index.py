@@ -18,7 +18,6 @@ from qindex.search.results import IndexInfo, Match, QueryResult
 from qindex.search.store import Store
 from qindex.tables.questions import Columns, Source, read_questions
 from qindex.tables.table import as_text
-from qindex.text import canonical
 
 _MIN_CANDIDATES = 50  # neighbours that the head re-scores, however few matches are wanted
 _CANDIDATES_AT_ONCE = 25_000
@@ -60,6 +59,7 @@ class Index:
         if not replace:
             check_vacant(folder)
         matcher = Matcher.load(model, device=device)
+        _ = matcher.model.vector_size  # a model that has no vectors says so before any work
         questions = read_questions(source, Columns(column, id_column, answer_column), encoding)
         write_index(questions, folder, matcher, replace=replace, progress=progress)
         index = cls(Store(folder), matcher)
@@ -112,20 +112,20 @@ class Index:
 
     @cached_property
     def _neighbours(self) -> Neighbours:
-        size = self.matcher.model.architecture.vector_size
+        size = self.matcher.model.vector_size
         return Neighbours(self._store, size, on_gpu=self.matcher.device == "cuda")
 
     def _search(self, texts: Iterator[str], k: int, threshold: float) -> Iterator[QueryResult]:
         candidates = max(k, _MIN_CANDIDATES)
         while batch := list(islice(texts, max(1, _CANDIDATES_AT_ONCE // candidates))):
-            forms = [canonical(text) for text in batch]
+            forms = [self.matcher.form(text) for text in batch]
             ranked = self._rank(list(dict.fromkeys(filter(None, forms))), candidates)
             for text, form in zip(batch, forms, strict=True):
                 matches = list(islice(self._matches(ranked.get(form, {}), k, threshold), k))
                 yield QueryResult(text, any(match.duplicate for match in matches), matches)
 
     def _rank(self, forms: list[str], candidates: int) -> dict[str, dict[int, float]]:
-        """For each canonical form, the head's score for each of its nearest texts."""
+        """For each form, the head's score for each of its nearest texts."""
         if not forms:
             return {}
         vectors = self.matcher.encode(forms)

@@ -37,7 +37,7 @@ def _load(store: Store, size: int) -> faiss.Index:
     with suppress(RuntimeError):  # missing or cut short
         return faiss.read_index(str(file), faiss.IO_FLAG_MMAP_IFC)
 
-    index = faiss.IndexFlatIP(size)
+    index = faiss.IndexFlatL2(size)  # the head reads distances, and not every vector is a unit one
     for vectors in store.all_vectors():
         index.add(vectors)
     with suppress(OSError, RuntimeError):  # a read-only or full disk only costs time

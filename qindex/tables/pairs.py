@@ -1,6 +1,7 @@
 """Files of question pairs, with labels or without."""
 
 import logging
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,8 +23,15 @@ class Pair(NamedTuple):
     duplicate: bool
 
 
+def questions_of(pairs: Iterable[Pair]) -> list[str]:
+    return list(dict.fromkeys(question for pair in pairs for question in pair[:2]))
+
+
 def read_pairs(path: Path, encoding: str | None = None) -> list[tuple[str, str]]:
-    table = read_table(path, roles.FIRST_QUESTION, encoding)
+    return pairs_of(read_table(path, roles.FIRST_QUESTION, encoding))
+
+
+def pairs_of(table: Table) -> list[tuple[str, str]]:
     first, second = table.require(roles.FIRST_QUESTION), table.require(roles.SECOND_QUESTION)
     return [(cells[first], cells[second]) for cells in table.rows.values()]
 

@@ -40,7 +40,6 @@ class Columns:
 class Question:
     id: str
     text: str
-    canonical: str
     answer: str | None
     metadata: dict[str, str]
 
@@ -67,13 +66,12 @@ def read_questions(source: Source, columns: Columns, encoding: str | None = None
         found += [f"metadata {', '.join(repr(name) for name, _ in others)}"] * bool(others)
         if len(table.columns) > 1:
             log.info("Columns of %s: %s.", table.source, "; ".join(found))
-        for row, canonical_form in kept.items():
+        for row in kept:
             cells = table.rows[row]
             questions.append(
                 Question(
                     id=str(len(questions) + 1) if id_place is None else cells[id_place].strip(),
                     text=cells[text_place],
-                    canonical=canonical_form,
                     answer=None if answer_place is None else cells[answer_place] or None,
                     metadata={name: cells[at] for name, at in others},
                 )
@@ -107,8 +105,8 @@ def _tables(source: Source, columns: Columns, encoding: str | None) -> list[Tabl
     return [Table.from_records(items, columns.question or "question")]
 
 
-def _rows_with_questions(table: Table, columns: Columns) -> dict[int, str]:
-    """The canonical form of each question, by row. Says which rows are left out or cut short."""
+def _rows_with_questions(table: Table, columns: Columns) -> list[int]:
+    """Says which rows are left out or cut short."""
     place = table.require(replace(roles.QUESTION, chosen=columns.question))
     garbled = [cells for cells in table.rows.values() if _LOST_WORDS.search(cells[place])]
     if len(garbled) > len(table.rows) / 2:
@@ -122,12 +120,10 @@ def _rows_with_questions(table: Table, columns: Columns) -> dict[int, str]:
     if long := [row for row, form in forms.items() if form.count(" ") >= MAX_WORDS]:
         message = "%s: stored whole, but matched by the first %d words only: %s."
         log.warning(message, table.source, MAX_WORDS, some_rows(long))
-    return {row: form for row, form in forms.items() if form}
+    return [row for row, form in forms.items() if form]
 
 
-def _id_places(
-    tables: list[Table], rows: list[dict[int, str]], chosen: str | None
-) -> list[int | None]:
+def _id_places(tables: list[Table], rows: list[list[int]], chosen: str | None) -> list[int | None]:
     """Each table's id column, if together they give every question an id of its own."""
     places = [table.find(replace(roles.ID, chosen=chosen)) for table in tables]
     if all(place is None for place in places):

@@ -1,14 +1,17 @@
 """The four rules that make more pairs from labelled ones (Tha3aroon, section 2.2)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain, combinations
+from typing import Literal, TypeAlias
 
 from scipy.cluster.hierarchy import DisjointSet
 
 from qindex.errors import QindexError
-from qindex.tables.pairs import Pair
+from qindex.tables.pairs import Pair, questions_of
 
-MAX_PAIRS = 10_000_000
+MAX_PAIRS = 5_000_000
+
+Step: TypeAlias = Literal["transitive", "symmetric", "reflexive"]
 
 
 def connected(questions: Iterable[str], links: Iterable[Pair]) -> dict[str, list[str]]:
@@ -20,10 +23,6 @@ def connected(questions: Iterable[str], links: Iterable[Pair]) -> dict[str, list
     for question in sets:
         members.setdefault(sets[question], []).append(question)
     return {question: members[sets[question]] for question in sets}
-
-
-def questions_of(pairs: Iterable[Pair]) -> list[str]:
-    return list(dict.fromkeys(question for pair in pairs for question in pair[:2]))
 
 
 def transitive(pairs: Sequence[Pair]) -> list[Pair]:
@@ -60,8 +59,19 @@ def reflexive(pairs: Sequence[Pair]) -> list[Pair]:
     return [*pairs, *(Pair(question, question, True) for question in questions_of(pairs))]
 
 
-def augment(pairs: Sequence[Pair]) -> list[Pair]:
-    return reflexive(symmetric(transitive(pairs)))
+STEPS: dict[Step, Callable[[Sequence[Pair]], list[Pair]]] = {
+    "transitive": transitive,
+    "symmetric": symmetric,
+    "reflexive": reflexive,
+}
+
+
+def augment(pairs: Sequence[Pair], steps: Collection[Step] = STEPS) -> list[Pair]:
+    """The steps are taken in the paper's order, however they are given."""
+    for name, rule in STEPS.items():
+        if name in steps:
+            pairs = rule(pairs)
+    return list(pairs)
 
 
 def without_contradictions(pairs: Sequence[Pair]) -> list[Pair]:

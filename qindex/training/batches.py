@@ -7,8 +7,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, depth_first_order
 
 from qindex.arrays import Floats, Integers
-from qindex.tables.pairs import Pair
-from qindex.training.augmentation import questions_of
+from qindex.tables.pairs import Pair, questions_of
 
 # Neighbours are sought within a random share of this many, which keeps an epoch's cost linear.
 _CLUSTERS_SEARCHED = 10_000

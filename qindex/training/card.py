@@ -1,14 +1,16 @@
 """The card that says how a model was made."""
 
 import hashlib
-import json
-from dataclasses import asdict
 from pathlib import Path
 
+from qindex.embedders.choice import describe_words
 from qindex.evaluation.pair_measures import PairMeasures
+from qindex.model.architecture import SiameseArchitecture
 from qindex.model.saved import SavedModel
 from qindex.training.dataset import DataFiles
-from qindex.training.recipe import Recipe
+from qindex.training.recipe import AnyRecipe, Recipe
+from qindex.training.recipe_file import as_toml
+from qindex.training.sources import sources_of
 
 CARD_FILE = "CARD.md"
 
@@ -17,28 +19,29 @@ def write_card(
     path: Path,
     model: SavedModel,
     files: DataFiles,
-    recipe: Recipe,
+    recipe: AnyRecipe,
     training_pairs: int,
     dev: dict[str, PairMeasures],
     command: str | None,
 ) -> None:
+    tuned = isinstance(recipe, Recipe) and bool(dev)
+    dev_use = "threshold" if tuned else "measuring"
     uses = {
         "training": files.train,
-        "training and threshold": files.divide,
-        "threshold": files.dev,
+        f"training and {dev_use}": files.divide,
+        dev_use: files.dev,
         "kept unseen": files.exclude,
     }
-    revision = f" at revision `{model.backbone.revision}`" if model.backbone.revision else ""
     lines = [
         f"# The qindex model `{model.name}`",
         "",
-        f"Fingerprint `{model.fingerprint}`. It needs the backbone",
-        f"`{model.architecture.backbone}`{revision}.",
+        f"Fingerprint `{model.fingerprint}`.",
+        *_sources(model),
         "",
         "## Data",
         "",
         f"{training_pairs:,} labelled pairs, before augmentation. The licences of these files and",
-        "of the backbone bear on how the model may be used.",
+        "of any pretrained part bear on how the model may be used.",
         "",
         "| File | Use | SHA-256 begins |",
         "|---|---|---|",
@@ -46,20 +49,32 @@ def write_card(
         "",
         "## Dev figures",
         "",
-        f"The threshold, {model.threshold}, was chosen on these pairs, which were not trained on.",
+        f"The threshold, {model.threshold}, was chosen on these pairs, which were not trained on."
+        if tuned
+        else f"The threshold, {model.threshold}, is fixed.",
         "",
-        "| Set | Pairs | F1 | Precision | Recall |",
-        "|---|---|---|---|---|",
+        *(["| Set | Pairs | F1 | Precision | Recall |", "|---|---|---|---|---|"] if dev else []),
         *(_figures(name, measures) for name, measures in dev.items()),
-        "",
+        *([""] if dev else []),
         "## Training",
         "",
         *(["```sh", command, "```", ""] if command else []),
         "```toml",
-        *_as_toml(recipe),
+        *as_toml(recipe),
         "```",
     ]
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def _sources(model: SavedModel) -> list[str]:
+    shape, revision = model.architecture, model.backbone and model.backbone.revision
+    lines = []
+    if isinstance(shape, SiameseArchitecture):
+        lines.append(f"Word vectors: {describe_words(shape)}.")
+    if "backbone" in sources_of(shape):
+        at = f" at revision `{revision}`" if revision else ""
+        lines.append(f"It needs the backbone `{vars(shape)['backbone']}`{at}.")
+    return lines
 
 
 def _figures(name: str, measures: PairMeasures) -> str:
@@ -69,14 +84,3 @@ def _figures(name: str, measures: PairMeasures) -> str:
 
 def _digest(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()[:12] if file.is_file() else "unknown"
-
-
-def _as_toml(recipe: Recipe) -> list[str]:
-    """A recipe file for the same run. JSON spells these values as TOML does."""
-    settings = asdict(recipe)
-    shape = settings.pop("architecture")
-    top, table = (
-        [f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in part.items()]
-        for part in (settings, shape)
-    )
-    return [*top, "", "[architecture]", *table]

@@ -8,10 +8,10 @@ from itertools import chain
 from pathlib import Path
 
 from qindex.errors import QindexError
-from qindex.tables.pairs import Pair, read_labelled_pairs, read_pairs
+from qindex.tables.pairs import Pair, questions_of, read_labelled_pairs, read_pairs
 from qindex.text import canonical
-from qindex.training.augmentation import connected, questions_of
-from qindex.training.recipe import Recipe
+from qindex.training.augmentation import connected
+from qindex.training.recipe import AnyRecipe, Recipe
 
 log = logging.getLogger(__name__)
 
@@ -26,27 +26,39 @@ class DataFiles:
 
 @dataclass(frozen=True)
 class Dataset:
-    """In canonical form, with no question on both sides."""
+    """In the form that the recipe's model reads."""
 
     train: list[Pair]
     dev: dict[str, list[Pair]]  # each set under the name that reports give it
 
 
-def load_dataset(files: DataFiles, recipe: Recipe) -> Dataset:
+def load_dataset(files: DataFiles, recipe: AnyRecipe) -> Dataset:
+    """No question of a dev set that chooses a threshold is trained on.
+
+    A system of the task chooses nothing, so its dev sets are only measured, and may share
+    questions with training as the task's test set did.
+    """
     excluded = {
         canonical(question)
         for path in files.exclude
         for pair in read_pairs(path)
         for question in pair
     }
-    train = [pair for path in files.train for pair in _read(path, excluded)]
-    dev = {str(path): _read(path, excluded) for path in files.dev}
+    form = recipe.architecture.reading.form
+
+    def read(path: Path) -> list[Pair]:
+        pairs = [Pair(form(a), form(b), label) for a, b, label in read_labelled_pairs(path)]
+        return _without(pairs, excluded, "an excluded")
+
+    train = [pair for path in files.train for pair in read(path)]
+    dev = {str(path): read(path) for path in files.dev}
     for path in files.divide:
-        kept, dev[f"a third of {path}"] = _hold_out(_read(path, excluded), 1 / 3, recipe.seed)
+        kept, dev[f"a third of {path}"] = _hold_out(read(path), 1 / 3, recipe.seed)
         train += kept
-    if not dev:
-        train, dev["the part held out"] = _hold_out(train, recipe.dev_share, recipe.seed)
-    train = _without(train, set(questions_of(chain(*dev.values()))), "a dev")
+    if isinstance(recipe, Recipe):
+        if not dev and recipe.dev_share:
+            train, dev["the part held out"] = _hold_out(train, recipe.dev_share, recipe.seed)
+        train = _without(train, set(questions_of(chain(*dev.values()))), "a dev")
 
     for name, pairs in [("the training set", train), *dev.items()]:
         if len({pair.duplicate for pair in pairs}) < 2:
@@ -57,13 +69,8 @@ def load_dataset(files: DataFiles, recipe: Recipe) -> Dataset:
     return Dataset(train, dev)
 
 
-def _read(path: Path, excluded: set[str]) -> list[Pair]:
-    pairs = [Pair(canonical(a), canonical(b), label) for a, b, label in read_labelled_pairs(path)]
-    return _without(pairs, excluded, "an excluded")
-
-
 def _without(pairs: list[Pair], questions: set[str], kind: str) -> list[Pair]:
-    kept = [pair for pair in pairs if questions.isdisjoint(pair[:2])]
+    kept = [pair for pair in pairs if questions.isdisjoint(map(canonical, pair[:2]))]
     if len(kept) < len(pairs):
         log.info("Pairs left out for having %s question: %d.", kind, len(pairs) - len(kept))
     return kept

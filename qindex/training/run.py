@@ -1,29 +1,28 @@
-"""One training run, from files to a saved model with its card."""
+"""Training runs, from files to saved models with their cards."""
 
 import hashlib
 import logging
-from dataclasses import replace
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import torch
 from tqdm import tqdm
 
 from qindex.errors import QindexError
 from qindex.evaluation.pair_measures import PairMeasures, choose_threshold, measure_pairs
-from qindex.model.backbone import Backbone
-from qindex.model.hub import fetch_backbone
-from qindex.model.network import Network
-from qindex.model.saved import SETTINGS_FILE, SavedModel
-from qindex.model.spelling import measure_rarity
+from qindex.evaluation.vote import VoteMeasures, measure_vote, score_with_each
+from qindex.model.saved import SETTINGS_FILE, SavedModel, seed_folder, seed_folders
 from qindex.runtime.device import Device, choose_device
 from qindex.tables.pairs import Pair
-from qindex.text import words_read
-from qindex.training.augmentation import augment, without_contradictions
-from qindex.training.batches import PairGraph
 from qindex.training.card import CARD_FILE, write_card
-from qindex.training.dataset import DataFiles, load_dataset
-from qindex.training.recipe import Recipe
+from qindex.training.dataset import DataFiles, Dataset, load_dataset
+from qindex.training.history import HISTORY_FILE, Epoch, History
+from qindex.training.recipe import AnyRecipe, Recipe
+from qindex.training.search_trainer import SearchTrainer
+from qindex.training.sources import with_sources
+from qindex.training.task_trainer import TaskTrainer
 from qindex.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -34,77 +33,139 @@ CHECKPOINT_FILE = "checkpoint.pt"
 def train(
     files: DataFiles,
     out: Path,
-    recipe: Recipe,
+    recipe: AnyRecipe,
     *,
     device: Device = "auto",
     overwrite: bool = False,
     command: str | None = None,
 ) -> dict[str, PairMeasures]:
     """Train a model into `out`, or resume the same run there. Gives each dev set's figures."""
-    checkpoint = out / CHECKPOINT_FILE
+    _check_vacant(out, overwrite)
+    if seed_folders(out):
+        raise QindexError(f"{out} holds a model for each of several seeds. Choose another --out.")
+    run = _Run(files, load_dataset(files, recipe), with_sources(recipe), out)
+    return run.train(out.resolve().name, choose_device(device), overwrite, command)
+
+
+def train_seeds(
+    files: DataFiles,
+    out: Path,
+    recipe: AnyRecipe,
+    seeds: Sequence[int],
+    *,
+    device: Device = "auto",
+    overwrite: bool = False,
+    command: str | None = None,
+) -> dict[str, VoteMeasures]:
+    """Train a model for each seed, in `out`/seed-N, bar those that are there already.
+
+    Gives the spread of their F1, and their vote, on each dev set.
+    """
+    if (out / SETTINGS_FILE).exists():
+        raise QindexError(f"{out} holds a single model. Choose another --out for several seeds.")
+    data = load_dataset(files, replace(recipe, seed=seeds[0]))  # all hold out the same part
+    runs = [
+        _Run(files, data, with_sources(replace(recipe, seed=seed)), seed_folder(out, seed))
+        for seed in dict.fromkeys(seeds)
+    ]
+    waiting = [run for run in runs if overwrite or not run.is_finished()]
+    for run in waiting:
+        _check_vacant(run.out, overwrite)
+    for run in runs:
+        log.info("Seed %d%s.", run.recipe.seed, "" if run in waiting else " is trained already")
+        if run in waiting:
+            name = f"{out.resolve().name}/{run.out.name}"
+            run.train(name, choose_device(device), overwrite, command)
+    return {
+        name: measure_vote(
+            score_with_each([run.out for run in runs], [pair[:2] for pair in pairs], device),
+            np.array([pair.duplicate for pair in pairs]),
+        )
+        for name, pairs in data.dev.items()
+    }
+
+
+def _check_vacant(out: Path, overwrite: bool) -> None:
     if (out / SETTINGS_FILE).exists() and not overwrite:
         raise QindexError(f"{out} already holds a model. Add --replace, or choose another --out.")
-    torch_device = choose_device(device)
-    data = load_dataset(files, recipe)
-    pairs = without_contradictions(augment(data.train))
-    graph = PairGraph(pairs)
-    sizes = (len(data.train), len(pairs), len(graph.questions), sum(map(len, data.dev.values())))
-    log.info("Training on %d pairs, %d once augmented, of %d questions; %d dev pairs.", *sizes)
-    out.mkdir(parents=True, exist_ok=True)
 
-    shape = recipe.architecture
-    if Path(shape.backbone).is_dir():  # the model must find it from any working directory
-        shape = replace(shape, backbone=str(Path(shape.backbone).resolve()))
-    backbone = fetch_backbone(shape.backbone)
-    rarity = measure_rarity([words_read(question) for question in graph.questions])
-    torch.manual_seed(recipe.seed)
-    network = Network(Backbone(backbone, shape.adapter_rank), rarity, shape).to(torch_device)
-    trainer = Trainer(network, graph, recipe)
 
-    run = hashlib.sha256(repr((data, recipe, backbone.pin)).encode()).hexdigest()
-    if checkpoint.exists() and trainer.resume(checkpoint, run):
-        log.info("Resuming after epoch %d.", trainer.epochs_done)
-    elif checkpoint.exists() and not overwrite:
-        raise QindexError(
-            f"{out} holds an unfinished run with other data or settings. "
-            "Repeat its command to resume it, choose another --out, or add --replace."
+@dataclass(frozen=True, eq=False)
+class _Run:
+    files: DataFiles
+    data: Dataset
+    recipe: AnyRecipe
+    out: Path
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(repr((self.data, self.recipe)).encode()).hexdigest()
+
+    def is_finished(self) -> bool:
+        whole = all((self.out / file).exists() for file in (SETTINGS_FILE, HISTORY_FILE))
+        return whole and History.load(self.out).run == self.digest
+
+    def train(
+        self, name: str, device: str, overwrite: bool, command: str | None
+    ) -> dict[str, PairMeasures]:
+        data, recipe, out = self.data, self.recipe, self.out
+        trainer: Trainer = (
+            SearchTrainer(data.train, recipe, device)
+            if isinstance(recipe, Recipe)
+            else TaskTrainer(data.train, recipe, device)
         )
-    while trainer.epochs_done < recipe.epochs:
-        loss = _epoch_with_progress(trainer)
-        trainer.save_checkpoint(checkpoint, run)
-        _, measures = _measure(trainer, data.dev)
-        f1 = ", ".join(f"{100 * dev.f1:.1f}" for dev in measures.values())
-        log.info(
-            "Epoch %d of %d: loss %.3f, dev F1 %s", trainer.epochs_done, recipe.epochs, loss, f1
-        )
+        out.mkdir(parents=True, exist_ok=True)
+        self._run_epochs(trainer, overwrite)
 
-    trainer.temper()
-    shape = replace(shape, head_bound=network.head.bound)
-    threshold, measures = _measure(trainer, data.dev)
-    model = SavedModel(out.resolve().name, shape, backbone.pin, threshold, network.serialize())
-    write_card(out / CARD_FILE, model, files, recipe, len(data.train), measures, command)
-    model.save(out)
-    checkpoint.unlink()
-    return measures
+        network, shape = trainer.network, trainer.finish()
+        threshold, measures = self._measure(trainer, data.dev)
+        model = SavedModel(name, shape, network.pin, threshold, network.serialize())
+        parameters = sum(weight.numel() for weight in network.trained().values())
+        History(self.digest, parameters, trainer.history).save(out)
+        write_card(out / CARD_FILE, model, self.files, recipe, len(data.train), measures, command)
+        model.save(out)
+        (out / CHECKPOINT_FILE).unlink(missing_ok=True)
+        return measures
+
+    def _run_epochs(self, trainer: Trainer, overwrite: bool) -> None:
+        checkpoint, stamp = self.out / CHECKPOINT_FILE, f"{self.digest} {trainer.network.pin}"
+        if checkpoint.exists() and trainer.resume(checkpoint, stamp):
+            log.info("Resuming after epoch %d.", len(trainer.history))
+        elif checkpoint.exists() and not overwrite:
+            raise QindexError(
+                f"{self.out} holds an unfinished run with other data or settings. "
+                "Repeat its command to resume it, choose another --out, or add --replace."
+            )
+        while len(trainer.history) < trainer.epochs:
+            title = f"Epoch {len(trainer.history) + 1} of {trainer.epochs}"
+            start = time.perf_counter()
+            loss = _epoch_with_progress(trainer, title)
+            seconds = time.perf_counter() - start
+            f1 = {name: dev.f1 for name, dev in self._measure(trainer, self.data.dev)[1].items()}
+            trainer.history.append(Epoch(loss=loss, seconds=seconds, dev_f1=f1))
+            trainer.save_checkpoint(checkpoint, stamp)
+            figures = "".join(f", dev F1 {100 * share:.1f}" for share in f1.values())
+            log.info("%s: %.0f s, loss %.3f%s", title, seconds, loss, figures)
+
+    def _measure(
+        self, trainer: Trainer, dev: dict[str, list[Pair]]
+    ) -> tuple[float, dict[str, PairMeasures]]:
+        """One threshold for all the dev sets, and the figures of each at it."""
+        scored = {
+            name: (trainer.score(pairs), np.array([pair.duplicate for pair in pairs]))
+            for name, pairs in dev.items()
+        }
+        tuned = dev and isinstance(self.recipe, Recipe)
+        threshold = choose_threshold(scored.values()) if tuned else 0.5
+        return threshold, {name: measure_pairs(*scored[name], threshold) for name in dev}
 
 
-def _epoch_with_progress(trainer: Trainer) -> float:
+def _epoch_with_progress(trainer: Trainer, title: str) -> float:
     losses = []
-    title = f"Epoch {trainer.epochs_done + 1} of {trainer.recipe.epochs}"
-    total = len(trainer.graph.questions)
-    with tqdm(desc=title, total=total, unit=" questions", leave=False, disable=None) as bar:
-        for questions, loss in trainer.epoch():
+    layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
+    with tqdm(desc=title, total=100, bar_format=layout, leave=False, disable=None) as bar:
+        for done, loss in trainer.epoch():
             losses.append(loss)
             bar.set_postfix_str(f"loss {np.mean(losses[-20:]):.3f}", refresh=False)
-            bar.update(questions)
+            bar.update(int(100 * done) - bar.n)
     return float(np.mean(losses))
-
-
-def _measure(trainer: Trainer, dev: dict[str, list[Pair]]) -> tuple[float, dict[str, PairMeasures]]:
-    """One threshold for all the dev sets, and the figures of each at it."""
-    scored = {
-        name: (trainer.score(pairs), np.array([pair.duplicate for pair in pairs]))
-        for name, pairs in dev.items()
-    }
-    threshold = choose_threshold(scored.values())
-    return threshold, {name: measure_pairs(*scored[name], threshold) for name in dev}

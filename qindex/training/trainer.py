@@ -1,114 +1,80 @@
-"""The training loop, and the state that lets it resume."""
+"""What every training loop shares: seeding, the gradient step, and the state that resumes it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from qindex.arrays import Floats, Integers, Sentence
+from qindex.arrays import Floats
 from qindex.errors import QindexError
 from qindex.files import replacing
-from qindex.model.network import Network
+from qindex.model.architecture import AnyArchitecture
+from qindex.model.stored_network import StoredNetwork
 from qindex.tables.pairs import Pair
-from qindex.text import words_read
-from qindex.training.augmentation import questions_of
-from qindex.training.batches import PairGraph, draw_batches
-from qindex.training.losses import batch_loss
-from qindex.training.recipe import Recipe
-
-_WARM_UP = 0.05  # share of the run
-_ENCODING_BATCH = 40
+from qindex.training.history import Epoch
 
 
-class Trainer:
-    def __init__(self, network: Network, graph: PairGraph, recipe: Recipe) -> None:
-        self.network, self.graph, self.recipe = network, graph, recipe
-        self.epochs_done = 0
-        self._sentences = [words_read(question) for question in graph.questions]
-        # The latest vector of each question. Before the first epoch, spelling stands in for it.
-        self._vectors = np.zeros(
-            (len(self._sentences), recipe.architecture.vector_size), np.float32
-        )
-        for vector, sentence in zip(self._vectors, self._sentences, strict=True):
-            letters = network.speller.batch([sentence])[0].sum(axis=0)
-            vector[: len(letters)] = letters
-        weights = network.trained().values()
-        # Adam moves every number at the same pace, which is too slow for a lone scale or offset.
-        self._optimizer = torch.optim.AdamW(
-            [
-                {"params": [w for w in weights if w.numel() > 1], "pace": 1},
-                {"params": [w for w in weights if w.numel() == 1], "pace": 10, "weight_decay": 0},
-            ],
-            fused=True,
-        )
+class Trainer(ABC):
+    network: StoredNetwork
+    optimizer: torch.optim.Optimizer
 
-    def epoch(self) -> Iterator[tuple[int, float]]:
-        """Train for one epoch, giving the number of questions and the loss of each batch."""
-        recipe = self.recipe
+    def __init__(self, seed: int, epochs: int) -> None:
+        self.seed, self.epochs = seed, epochs
+        self.history: list[Epoch] = []
+        self.carried: dict[str, Tensor] = {}  # whatever else one epoch leaves to the next
+
+    @abstractmethod
+    def draw_batches(self, rng: np.random.Generator) -> Sequence[Any]: ...
+
+    @abstractmethod
+    def learn(self, batch: Any, progress: float, rng: np.random.Generator) -> float:
+        """Take a step, at a point from 0 to 1 in the run, and give the loss."""
+
+    @abstractmethod
+    def score(self, pairs: Sequence[Pair]) -> Floats: ...
+
+    @abstractmethod
+    def finish(self) -> AnyArchitecture:
+        """Make the last changes to the network, and give the shape to save it with."""
+
+    def epoch(self) -> Iterator[tuple[float, float]]:
+        """Train for one more epoch, giving the share of it that is done and each batch's loss."""
         # Seeded afresh each epoch, so that a resumed run ends where an unbroken one would.
-        rng = np.random.default_rng([recipe.seed, self.epochs_done])
+        rng = np.random.default_rng([self.seed, len(self.history)])
         torch.manual_seed(int(rng.integers(2**31)))
-        batches = draw_batches(
-            self.graph, self._vectors, recipe.batch_questions, recipe.neighbourhood_questions, rng
-        )
+        batches = self.draw_batches(rng)
         self.network.train()
         for step, batch in enumerate(batches):
-            progress = (self.epochs_done + (step + 0.5) / len(batches)) / recipe.epochs
-            rate = recipe.learning_rate * min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
-            yield len(batch), self._step(batch, rate, rng)
-        self.epochs_done += 1
+            progress = (len(self.history) + (step + 0.5) / len(batches)) / self.epochs
+            yield (step + 1) / len(batches), self.learn(batch, progress, rng)
 
-    def _step(self, batch: Integers, rate: float, rng: np.random.Generator) -> float:
-        vectors = self._encode([_retyped(self._sentences[row], rng) for row in batch])
-        self._vectors[batch] = vectors.detach().cpu().numpy()
-        labels = torch.from_numpy(self.graph.labels(batch)).to(vectors.device)
-        loss = batch_loss(self.network.head, vectors, labels, self.recipe)
+    def descend(self, loss: Tensor, rate: float, clip_norm: float) -> float:
         if not loss.isfinite():
             raise QindexError("Training diverged. Lower the recipe's learning_rate.")
-
-        self._optimizer.zero_grad()
+        self.optimizer.zero_grad()
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.network.trained().values(), 1.0)
-        for group in self._optimizer.param_groups:
-            group["lr"] = rate * group["pace"]
-        self._optimizer.step()
+        if clip_norm:
+            torch.nn.utils.clip_grad_norm_(self.network.trained().values(), clip_norm)
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate * group.get("pace", 1)
+        self.optimizer.step()
         return loss.item()
 
-    def _encode(self, sentences: Sequence[Sentence]) -> Tensor:
+    def autocast(self, wanted: bool = True) -> torch.autocast:
         device = self.network.device
-        with torch.autocast(device.type, torch.bfloat16, enabled=_has_fast_bfloat16(device)):
-            return self.network.encode(sentences, _ENCODING_BATCH)
-
-    @torch.no_grad()
-    def temper(self) -> None:
-        """Trust spelling more and the MLP less than training taught, to rank new questions better.
-
-        The network knows its training questions by heart, so it overrates what it has learnt.
-        """
-        self.network.encoder.spelling_weight.clamp_(min=self.recipe.least_spelling_weight)
-        self.network.head.bound *= self.recipe.head_trust
-
-    @torch.no_grad()
-    def score(self, pairs: Sequence[Pair]) -> Floats:
-        self.network.eval()
-        number = {question: place for place, question in enumerate(questions_of(pairs))}
-        # Never in bfloat16: the threshold must suit the model as it will be run.
-        vectors = self.network.encode(
-            [words_read(question) for question in number], _ENCODING_BATCH
-        )
-        first = [number[pair.first] for pair in pairs]
-        second = [number[pair.second] for pair in pairs]
-        return np.asarray(self.network.head(vectors[first], vectors[second]).sigmoid().cpu())
+        return torch.autocast(device.type, torch.bfloat16, wanted and _has_fast_bfloat16(device))
 
     def save_checkpoint(self, path: Path, run: str) -> None:
         state = {
             "run": run,
-            "epochs_done": self.epochs_done,
+            "history": self.history,
             "weights": {name: w.detach() for name, w in self.network.trained().items()},
-            "optimizer": self._optimizer.state_dict(),
-            "vectors": torch.from_numpy(self._vectors),
+            "optimizer": self.optimizer.state_dict(),
+            "carried": self.carried,
         }
         with replacing(path) as draft:
             torch.save(state, draft)
@@ -118,19 +84,15 @@ class Trainer:
         state = torch.load(path, map_location="cpu", weights_only=True)
         if state["run"] != run:
             return False
-        self.epochs_done = state["epochs_done"]
+        self.history, self.carried = state["history"], state["carried"]
         self.network.load_trained(state["weights"])
-        self._optimizer.load_state_dict(state["optimizer"])
-        self._vectors = state["vectors"].numpy()
+        self.optimizer.load_state_dict(state["optimizer"])
         return True
 
 
-def _retyped(sentence: Sentence, rng: np.random.Generator) -> Sentence:
-    """Now and then, a final ى for ي or the reverse: a habit that canonical text cannot undo."""
-    if rng.random() > 0.1:
-        return sentence
-    typed, instead = ("ى", "ي") if rng.random() < 0.5 else ("ي", "ى")
-    return [word[:-1] + instead if word.endswith(typed) else word for word in sentence]
+def rise_and_fall(progress: float, warm_up: float) -> float:
+    """The share of the learning rate to use: from 0 to 1 during the warm-up, then back to 0."""
+    return min(progress / warm_up, (1 - progress) / (1 - warm_up))
 
 
 def _has_fast_bfloat16(device: torch.device) -> bool:

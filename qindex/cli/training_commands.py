@@ -1,0 +1,132 @@
+"""Commands that make a model, and that show what went into it."""
+
+import shlex
+import sys
+from dataclasses import replace as changed
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from qindex.cli import display
+from qindex.cli.options import DeviceOption, EncodingOption, JsonOption
+
+_PAIRS = "Pairs, under question1, question2 and label."
+LabelledPairs = Annotated[Path, Argument(help=_PAIRS)]
+
+
+def augment(
+    file: LabelledPairs,
+    out: Annotated[Path, Option(metavar="FILE", help="The CSV file to write.")],
+    steps: Annotated[
+        str, Option(help="Any of these, or none. They are taken in this order.")
+    ] = "transitive,symmetric,reflexive",
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make more pairs from labelled ones by the paper's rules, and count the contradictions.
+
+    Example: qindex augment pairs.csv --steps transitive,symmetric --out more.csv
+    """
+    from qindex.training.augment_file import augment_file
+
+    named = [step for step in steps.lower().replace(",", " ").split() if step != "none"]
+    display.print_rows(augment_file(file, out, named, encoding), as_json)
+
+
+def train(
+    files: Annotated[list[Path], Argument(help=_PAIRS)],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the model.")],
+    dev: Annotated[
+        list[Path] | None, Option(help="Pairs to measure on. The default recipe tunes on them.")
+    ] = None,
+    divide: Annotated[
+        list[Path] | None, Option(help="Pairs to train on, but for a third that serves as --dev.")
+    ] = None,
+    exclude: Annotated[
+        list[Path] | None, Option(help="Pairs whose questions must not be trained on.")
+    ] = None,
+    recipe: Annotated[
+        str, Option(metavar="NAME|TOML", help="Such as paper, inception or onekaggler.")
+    ] = "default",
+    epochs: Annotated[int | None, Option(min=1, help="If not the recipe's.")] = None,
+    seed: Annotated[
+        list[int] | None, Option(min=0, max=2**32 - 1, help="Repeat it for a model of each seed.")
+    ] = None,
+    backbone: Annotated[str | None, Option(metavar="NAME|DIR", help="If not the recipe's.")] = None,
+    elmo: Annotated[str | None, Option(metavar="DIR", help="An ELMoForManyLangs model.")] = None,
+    word_vectors: Annotated[str | None, Option(metavar="FILE", help="AraVec or FastText.")] = None,
+    translator: Annotated[str | None, Option(metavar="NAME|DIR", help="Arabic to English.")] = None,
+    replace: Annotated[bool, Option("--replace", help="Replace what the folder holds.")] = False,
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Train a model on labelled pairs. The same command resumes an interrupted run.
+
+    Example: qindex train pairs.csv --out models/mine
+    """
+    from qindex.training.recipe_file import load_recipe
+    from qindex.training.sources import with_sources
+
+    chosen = with_sources(
+        load_recipe(recipe),
+        backbone=backbone,
+        elmo=elmo,
+        word_vectors=word_vectors,
+        translator=translator,
+    )
+    seeds = list(dict.fromkeys(seed or [chosen.seed]))
+
+    from qindex.training import run
+    from qindex.training.dataset import DataFiles
+
+    figures = (partial(run.train_seeds, seeds=seeds) if len(seeds) > 1 else run.train)(
+        DataFiles(files, dev or (), exclude or (), divide or ()),
+        out,
+        changed(chosen, epochs=epochs or chosen.epochs, seed=seeds[0]),
+        device=device,
+        overwrite=replace,
+        command=shlex.join(["qindex", *sys.argv[1:]]),
+    )
+    display.print_measures(
+        (({"model": str(out), "dev": name}, found) for name, found in figures.items()), as_json
+    )
+    if not figures:
+        hint = shlex.join(["qindex", "evaluate", "FILE", "--model", str(out)])
+        display.print_outcome({"model": str(out)}, f"Trained. To measure it: {hint}", as_json)
+
+
+def plot(
+    file: LabelledPairs,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the PNG files.")],
+    model: Annotated[
+        list[str] | None, Option(metavar="NAME|DIR", help="Adds curves, a map and attention.")
+    ] = None,
+    mark: Annotated[
+        list[str] | None, Option(help="On the map, colour the questions with these words.")
+    ] = None,
+    question: Annotated[list[str] | None, Option(help="Draw the attention on this one.")] = None,
+    encoding: EncodingOption = None,
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Draw the paper's figures for a file of pairs and a model.
+
+    Example: qindex plot pairs.csv --model models/paper --out figures
+    """
+    if (mark or question) and not model:
+        raise BadParameter("--mark and --question need --model.")
+
+    from qindex.figures import run
+
+    for path in run.plot(
+        file,
+        out,
+        model or (),
+        marks=mark or (),
+        questions=question or (),
+        device=device,
+        encoding=encoding,
+    ):
+        display.print_outcome({"path": str(path)}, str(path), as_json)

@@ -1,0 +1,70 @@
+"""Several models on the same pairs: the spread of their F1, and their majority vote."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from qindex.arrays import Flags, Floats, TextPair
+from qindex.evaluation.pair_measures import measure_pairs
+from qindex.model.saved import seed_folders
+from qindex.runtime.device import Device
+from qindex.runtime.matcher import Matcher
+
+
+class Ballot(NamedTuple):
+    """One model's score for each pair."""
+
+    scores: Floats
+    threshold: float
+
+
+@dataclass(frozen=True)
+class VoteMeasures:
+    """The columns of the paper's Tables 2 and 4: F1 of the duplicate label, from 0 to 1."""
+
+    models: int
+    pairs: int
+    min: float
+    max: float
+    average: float
+    vote: float
+
+
+def each_model(names: Iterable[str | os.PathLike[str]]) -> list[str]:
+    """The folder of a run with several seeds stands for all of its models."""
+    models: list[str] = []
+    for name in names:
+        seeds = seed_folders(Path(name)) if name != "default" else []
+        models += map(str, seeds) if seeds else [str(name)]
+    return models
+
+
+def score_with_each(
+    models: Iterable[str | os.PathLike[str]],
+    pairs: Sequence[TextPair],
+    device: Device = "auto",
+    threshold: float | None = None,
+) -> list[Ballot]:
+    ballots = []
+    for model in each_model(models):  # one in memory at a time
+        matcher = Matcher.load(model, device=device)
+        scores = np.array([result.score for result in matcher.compare_many(pairs)])
+        ballots.append(Ballot(scores, matcher.threshold(threshold)))
+    return ballots
+
+
+def vote(ballots: Sequence[Ballot]) -> Flags:
+    """The majority's verdicts. A tie goes to the side whose scores are further from a threshold."""
+    margins = np.array([scores - threshold for scores, threshold in ballots])
+    lead = np.where(margins >= 0, 1, -1).sum(axis=0)
+    return np.asarray(np.where(lead == 0, margins.sum(axis=0) >= 0, lead > 0))
+
+
+def measure_vote(ballots: Sequence[Ballot], labels: Flags) -> VoteMeasures:
+    f1 = [measure_pairs(scores, labels, threshold).f1 for scores, threshold in ballots]
+    together = measure_pairs(vote(ballots).astype(np.float32), labels, 0.5).f1
+    return VoteMeasures(len(f1), len(labels), min(f1), max(f1), sum(f1) / len(f1), together)

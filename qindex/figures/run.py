@@ -1,0 +1,123 @@
+"""What each figure shows, taken from a file of pairs and from models."""
+
+import logging
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import torch
+
+from qindex.errors import needs_extra
+from qindex.evaluation.vote import each_model
+from qindex.files import replacing
+from qindex.model.architecture import Architecture, SiameseArchitecture
+from qindex.runtime.device import Device
+from qindex.runtime.matcher import Matcher, require_words
+from qindex.runtime.siamese_engine import SiameseEngine
+from qindex.tables.pairs import questions_of, read_labelled_pairs
+from qindex.text import canonical
+from qindex.training.augment_file import augment_and_count
+from qindex.training.history import HISTORY_FILE, History
+
+with needs_extra("paper"):
+    from matplotlib.figure import Figure
+    from sklearn.manifold import TSNE
+
+    from qindex.figures import charts
+
+log = logging.getLogger(__name__)
+
+MAPPED_QUESTIONS = 3000
+
+
+def plot(
+    file: Path,
+    out: Path,
+    models: Sequence[str] = (),
+    *,
+    marks: Sequence[str] = (),
+    questions: Sequence[str] = (),
+    device: Device = "auto",
+    encoding: str | None = None,
+) -> Iterator[Path]:
+    """Draw each figure into the folder `out`. The map and the attention are the first model's."""
+    for text in (*marks, *questions):
+        require_words(text)
+    folders = each_model(models)
+    matcher = Matcher.load(folders[0], device=device) if folders else None
+    pairs = read_labelled_pairs(file, encoding)
+    yield save(charts.augmentation(augment_and_count(pairs)[1]), out / "augmentation.png")
+    yield save(charts.lengths([pair[:2] for pair in pairs]), out / "lengths.png")
+    if matcher is None:
+        return
+
+    asked = questions_of(pairs)
+    figures = {
+        "curves": _curves(folders),
+        "map": _map(matcher, asked, marks),
+        "attention": _attention(matcher, questions or asked[:4]),
+    }
+    for name, figure in figures.items():
+        if figure:
+            yield save(figure, out / f"{name}.png")
+
+
+def save(figure: Figure, path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft:
+        figure.savefig(draft, format="png")
+    return path
+
+
+def _curves(folders: Sequence[str]) -> Figure | None:
+    recorded = [folder for folder in folders if Path(folder, HISTORY_FILE).exists()]
+    runs = {folder: epochs for folder in recorded if (epochs := History.load(Path(folder)).epochs)}
+    if not runs:
+        log.info("No curves: no model given has a record of its epochs.")
+        return None
+    losses = {name: [epoch["loss"] for epoch in epochs] for name, epochs in runs.items()}
+    dev_f1 = {
+        f"{name}, {Path(dev).name}": [100 * epoch["dev_f1"][dev] for epoch in epochs]
+        for name, epochs in runs.items()
+        for dev in epochs[0]["dev_f1"]
+    }
+    return charts.curves(losses, dev_f1)
+
+
+def _map(matcher: Matcher, questions: list[str], marks: Sequence[str]) -> Figure | None:
+    forms = list(dict.fromkeys(map(matcher.form, questions)))
+    has_vectors = isinstance(matcher.model.architecture, Architecture | SiameseArchitecture)
+    if not has_vectors or len(forms) < 4:
+        log.info("No map: it needs a Siamese model and four questions.")
+        return None
+    forms = random.Random(1).sample(forms, min(len(forms), MAPPED_QUESTIONS))
+    layout = TSNE(perplexity=min(30, len(forms) / 3), random_state=1)
+    points = layout.fit_transform(matcher.encode(forms))
+
+    plain = [canonical(form) for form in forms]
+    marked = {}
+    for mark in marks or _commonest_openings(forms):
+        if rows := [row for row, form in enumerate(plain) if canonical(mark) in form]:
+            marked[mark] = rows
+        else:
+            log.warning("No question on the map has %r in it.", mark)
+    return charts.question_map(points, forms, marked)
+
+
+def _commonest_openings(forms: Sequence[str]) -> list[str]:
+    openings = Counter(" ".join(form.split()[:2]) for form in forms)
+    return [opening for opening, _ in openings.most_common(4)]
+
+
+@torch.no_grad()
+def _attention(matcher: Matcher, questions: Sequence[str]) -> Figure | None:
+    shape = matcher.model.architecture
+    if not isinstance(shape, SiameseArchitecture) or shape.pooling == "last" or shape.translate:
+        log.info("No attention: it is drawn for the paper's network, on the words as asked.")
+        return None
+    assert isinstance(matcher.engine, SiameseEngine)
+    network = matcher.engine.network
+    sentences = [shape.reading.words(matcher.form(question)) for question in questions]
+    shares = network.attention.shares(*network.states(sentences))
+    return charts.attention(sentences, list(shares.cpu().numpy()))

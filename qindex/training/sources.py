@@ -1,0 +1,40 @@
+"""The pretrained parts that a recipe names: a backbone, ELMo, word vectors, a translator."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from qindex.errors import QindexError
+from qindex.model.architecture import AnyArchitecture, SiameseArchitecture
+from qindex.training.recipe import AnyRecipe
+
+SomeRecipe = TypeVar("SomeRecipe", bound=AnyRecipe)
+
+
+def sources_of(shape: AnyArchitecture) -> list[str]:
+    """The settings that name something which this architecture would use."""
+    if isinstance(shape, SiameseArchitecture):
+        if shape.words != "contextual":
+            return ["word_vectors"]
+        return ["elmo", *["backbone"] * (not shape.elmo), *["translator"] * shape.translate]
+    return ["backbone"] if hasattr(shape, "backbone") else []
+
+
+def with_sources(recipe: SomeRecipe, **named: str | None) -> SomeRecipe:
+    """Name sources. Paths become absolute, so that the model finds them from anywhere."""
+    shape: Any = recipe.architecture
+    given = {setting: value for setting, value in named.items() if value}
+    shape = replace(shape, **{s: value for s, value in given.items() if hasattr(shape, s)})
+    for setting in given:
+        if setting not in sources_of(shape):
+            flag = f"--{setting.replace('_', '-')}"
+            raise QindexError(f"This run has no use for {flag}. Leave it out, or change --recipe.")
+    if isinstance(shape, SiameseArchitecture) and shape.translate and not shape.translator:
+        raise QindexError(
+            "This recipe translates to English. "
+            "Name a model with --translator, such as Helsinki-NLP/opus-mt-ar-en."
+        )
+    names = {setting: getattr(shape, setting) for setting in sources_of(shape)}
+    paths = {setting: Path(name).expanduser() for setting, name in names.items() if name}
+    found = {setting: str(path.resolve()) for setting, path in paths.items() if path.exists()}
+    return replace(recipe, architecture=replace(shape, **found))

@@ -1,0 +1,61 @@
+"""Training a system of the shared task, on batches of pairs."""
+
+import logging
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+import torch
+
+from qindex.arrays import Floats
+from qindex.baselines.systems import network_class
+from qindex.model.architecture import BertArchitecture, TaskArchitecture
+from qindex.model.pair_network import PairNetwork
+from qindex.tables.pairs import Pair
+from qindex.training.augmentation import augment
+from qindex.training.pair_batches import BATCHINGS
+from qindex.training.recipe import TaskRecipe
+from qindex.training.trainer import Trainer, rise_and_fall
+
+log = logging.getLogger(__name__)
+
+_OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
+    "adam": partial(torch.optim.Adam, fused=True),
+    "adamw": partial(torch.optim.AdamW, fused=True),
+    "nadam": torch.optim.NAdam,
+}
+
+
+class TaskTrainer(Trainer):
+    network: PairNetwork
+
+    def __init__(self, pairs: Sequence[Pair], recipe: TaskRecipe, device: str) -> None:
+        super().__init__(recipe.seed, recipe.epochs)
+        self._recipe, shape = recipe, recipe.architecture
+        self._pairs = augment(pairs, recipe.augmentation)
+        log.info("Training on %d pairs, %d once augmented.", len(pairs), len(self._pairs))
+        torch.manual_seed(recipe.seed)
+        self.network = network_class(shape).create(shape, self._pairs, recipe.seed, device)
+        if weights := self.network.trained():
+            self.optimizer = _OPTIMIZERS[recipe.optimizer](weights.values())
+        else:  # scikit-learn has fitted it already
+            self.epochs = 0
+
+    def draw_batches(self, rng: np.random.Generator) -> list[list[Pair]]:
+        return BATCHINGS[self._recipe.batching](self._pairs, self._recipe.batch_pairs, rng)
+
+    def learn(self, batch: list[Pair], progress: float, rng: np.random.Generator) -> float:
+        recipe = self._recipe
+        # Small differences of vectors, which the Siamese heads read, would be lost in bfloat16.
+        with self.autocast(isinstance(recipe.architecture, BertArchitecture)):
+            outputs = self.network([pair[:2] for pair in batch]).float()
+        labels = torch.tensor([float(pair.duplicate) for pair in batch], device=outputs.device)
+        pace = rise_and_fall(progress, recipe.warm_up) if recipe.warm_up else 1
+        loss = self.network.loss(outputs, labels)
+        return self.descend(loss, pace * recipe.learning_rate, recipe.clip_norm)
+
+    def score(self, pairs: Sequence[Pair]) -> Floats:
+        return self.network.score([pair[:2] for pair in pairs])
+
+    def finish(self) -> TaskArchitecture:
+        return self._recipe.architecture

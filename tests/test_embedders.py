@@ -1,0 +1,156 @@
+import gzip
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from gensim.models import FastText, Word2Vec
+from gensim.models.fasttext import save_facebook_model
+
+from qindex import Index, Matcher, QindexError
+from qindex.embedders.contextual import ContextualEmbedder
+from qindex.embedders.elmo import Elmo
+from qindex.embedders.table import WordTable
+from qindex.embedders.translator import Translator
+from qindex.embedders.vector_sources import read_vectors
+from qindex.text import as_written
+from qindex.training.dataset import DataFiles
+from qindex.training.run import train
+from tests import tiny, tiny_sources
+from tests.conftest import SAMPLE
+from tests.tiny_sources import ENGLISH, QUESTIONS
+
+SENTENCES = [question.split() for question in QUESTIONS]
+RICE = "كيف اطبخ الأرز؟"
+
+
+@pytest.fixture
+def elmo():
+    return tiny_sources.write_elmo(Path("elmo"))
+
+
+@pytest.fixture(scope="module")
+def translator(tmp_path_factory):
+    return tiny_sources.write_translator(tmp_path_factory.mktemp("translator"))
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_elmo_gives_the_mean_of_three_layers_whatever_came_before(elmo, device):
+    from elmoformanylangs import Embedder
+
+    (layers,) = Embedder(str(elmo)).sents2elmo(SENTENCES[:1], output_layer=-2)
+    assert layers.shape == (3, len(SENTENCES[0]), 1024)
+    ours = Elmo(str(elmo), None, device)
+    ours.embed(SENTENCES[1:])
+    for batch in (SENTENCES[:1], [SENTENCES[0], ["كلمة" * 16] * 30]):
+        np.testing.assert_allclose(ours.embed(batch)[0], layers.mean(axis=0), atol=1e-4)
+
+
+def test_vectors_are_computed_once_a_question(elmo):
+    asked = []
+
+    class Counting(Elmo):
+        def embed(self, sentences):
+            asked.extend(sentences)
+            return super().embed(sentences)
+
+    tiny_sources.write_elmo(elmo, seed=7)  # one that no other test has used
+    for _ in range(2):
+        ContextualEmbedder(Counting(str(elmo), None, "cpu"), None)(SENTENCES * 2)
+    assert sorted(map(list, asked)) == sorted(SENTENCES)
+
+
+def test_train_build_and_query_on_elmo_even_after_its_folder_moves(qindex, elmo, pairs_file):
+    options = ("--recipe", "paper", "--elmo", elmo, "--epochs", 1, "--out", "model")
+    assert f"ELMo from {elmo.resolve()}" in qindex("train", pairs_file, *options).stderr
+    assert json.loads(Path("model/history.json").read_text())["parameters"] // 1000 == 5675
+    with Index.build(SAMPLE, model="model") as index:
+        before = index.query(RICE)
+
+    elmo.rename("مجلد آخر")
+    with pytest.raises(QindexError, match="Set QINDEX_ELMO"):
+        Index.open().query(RICE)
+    after = json.loads(qindex("query", RICE, "--json", QINDEX_ELMO="مجلد آخر").stdout)
+    scores = [match["score"] for match in after["matches"]]
+    assert scores == pytest.approx([match.score for match in before], abs=1e-4)
+
+
+def test_another_elmo_and_a_damaged_one_are_refused(elmo):
+    pin = Elmo(str(elmo), None, "cpu").pin
+    tiny_sources.write_elmo(elmo, seed=1)
+    with pytest.raises(QindexError, match="not the one"):
+        Elmo(str(elmo), pin, "cpu")
+    (elmo / "encoder.pkl").write_bytes(b"cut short")
+    with pytest.raises(QindexError, match="Cannot load the ELMo"):
+        Elmo(str(elmo), None, "cpu")
+
+
+def test_a_question_is_translated(translator):
+    english = Translator(str(translator), None, "cpu").translate([q.split() for q in ENGLISH])
+    assert [" ".join(words) for words in english] == list(ENGLISH.values())
+
+
+def test_a_translating_model_reads_the_english(translator, backbone, pairs_file):
+    recipe = tiny.task_recipe("paper-english", backbone, translator=str(translator))
+    train(DataFiles([pairs_file]), Path("model"), recipe)
+    with Index.build(QUESTIONS, model="model") as index:
+        assert index.query(RICE)[0].score == 1
+        words = index.matcher.engine.network.words([as_written(RICE).split()])
+    assert len(words[0]) == len(["how", "to", "cook", "rice", "?"])
+
+
+def test_a_missing_translator_is_named():
+    with pytest.raises(QindexError, match="Cannot load the translation model"):
+        Translator(str(Path("nowhere").resolve()), None, "cpu")
+
+
+@pytest.mark.parametrize("name", ["v.vec", "v.txt.gz", "v.bin", "v.mdl", "fasttext.bin"])
+def test_word_vectors_are_read_in_each_format(name):
+    settings = {"vector_size": 8, "min_count": 1, "workers": 1}
+    model = Word2Vec(SENTENCES, **settings)
+    if name == "fasttext.bin":
+        model = FastText(SENTENCES, bucket=500, **settings)
+        save_facebook_model(model, name)
+    elif name == "v.mdl":
+        model.save(name)
+    else:
+        model.wv.save_word2vec_format(name, binary=name == "v.bin")
+    np.testing.assert_allclose(read_vectors(name)["الأرز"], model.wv["الأرز"], atol=1e-6)
+
+
+def test_a_file_that_is_not_word_vectors_is_refused(pairs_file):
+    Path("v.gz").write_bytes(gzip.compress(b"not vectors"))
+    for name in (pairs_file, "v.gz", "missing.vec"):
+        with pytest.raises(QindexError, match="Cannot read word vectors"):
+            read_vectors(str(name))
+
+
+def test_the_table_gives_fasttext_s_vectors_for_training_other_and_new_words():
+    source = FastText(
+        [*SENTENCES, ["اطبخها", "الأرزاق"]], vector_size=8, min_count=1, max_n=4, bucket=500
+    ).wv
+    table = WordTable.from_source(source, SENTENCES[:2], trainable=False)
+    words = ["الأرز", "البامية", "الأرزها"]
+    for again in (table, WordTable.from_saved(table.fitted(), trainable=False)):
+        training, other, new = again([words])[0]
+        np.testing.assert_allclose(torch.stack([training, other]), source[words[:2]], atol=1e-3)
+        assert torch.cosine_similarity(new, torch.tensor(source[words[2]]), dim=0) > 0.5
+
+
+def test_unknown_words_differ_and_stay_the_same():
+    table = WordTable.from_source(Word2Vec(SENTENCES, min_count=1).wv, SENTENCES, trainable=True)
+    (first, second), (again,) = table([["زيد", "عمرو"], ["زيد"]])
+    assert torch.equal(first, again)
+    assert not torch.equal(first, second)
+
+
+def test_a_model_needs_its_word_vector_file_only_to_train(pairs_file):
+    Path("aravec").mkdir()
+    Word2Vec(SENTENCES, vector_size=12, min_count=1).save("aravec/tweets.mdl")
+    recipe = tiny.task_recipe("onekaggler", word_vectors="aravec/tweets.mdl")
+    train(DataFiles([pairs_file]), Path("model"), recipe)
+    shutil.rmtree("aravec")
+    assert Matcher.load("model").engine.network.words.size == 12
+    assert "tweets.mdl" in Path("model/CARD.md").read_text(encoding="utf-8")
