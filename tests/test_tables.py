@@ -35,6 +35,8 @@ SAVED_AS = {
     "excel's separator line": "sep=;\n" + separated(";"),
     "utf-8 with a BOM": CLEAN.encode("utf-8-sig"),
     "utf-16": separated("\t").encode("utf-16"),
+    "utf-16 with no BOM": separated("\t").encode("utf-16-le"),
+    "big-endian utf-16 with no BOM": CLEAN.encode("utf-16-be"),
     "windows-1256": CLEAN.encode("cp1256"),
     "capitals and spaces": " ID , Question ,ANSWER\n" + BODY,
     "arabic headers": "الرقم,السؤال,الاجابة\n" + BODY,

@@ -19,6 +19,7 @@ from qindex.tables.table import Role, Table, some_rows
 log = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 2 * 1024**3
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1256"]
 _SEPARATORS = ",;\t|،؛"
 _HEADER_SEARCH_ROWS = 50
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".json", ".jsonl", ".parquet", ".pdf", ".docx", ".zip"}
@@ -55,7 +56,7 @@ def _read_text(path: Path, encoding: str | None) -> str:
             return data.decode(encoding).removeprefix("\ufeff")
         except (LookupError, UnicodeError) as error:
             raise QindexError(f"Cannot read {path}: {error}. Check --encoding.") from error
-    decoded = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1256"]).best()
+    decoded = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
     if decoded is None:
         raise QindexError(
             f"{path} does not look like UTF-8, UTF-16 or Windows-1256 text. "
