@@ -9,7 +9,8 @@ from hypothesis import settings
 
 from qindex import Index
 from qindex.training.dataset import DataFiles
-from qindex.training.run import train, train_seeds
+from qindex.training.run import train
+from qindex.training.seeds import train_seeds
 from tests import tiny
 
 ROOT = Path(__file__).parent.parent

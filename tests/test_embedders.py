@@ -101,6 +101,14 @@ def test_a_translating_model_reads_the_english(translator, backbone, pairs_file)
     assert len(words[0]) == len(["how", "to", "cook", "rice", "?"])
 
 
+def test_a_moved_translator_is_found_by_its_variable(translator, monkeypatch):
+    pin = Translator(str(translator), None, "cpu").pin
+    with pytest.raises(QindexError, match="QINDEX_TRANSLATOR"):
+        Translator(str(Path("gone").resolve()), pin, "cpu")
+    monkeypatch.setenv("QINDEX_TRANSLATOR", str(translator))
+    assert Translator(str(Path("gone").resolve()), pin, "cpu").pin == pin
+
+
 def test_a_missing_translator_is_named():
     with pytest.raises(QindexError, match="Cannot load the translation model"):
         Translator(str(Path("nowhere").resolve()), None, "cpu")
@@ -118,6 +126,21 @@ def test_word_vectors_are_read_in_each_format(name):
     else:
         model.wv.save_word2vec_format(name, binary=name == "v.bin")
     np.testing.assert_allclose(read_vectors(name)["الأرز"], model.wv["الأرز"], atol=1e-6)
+
+
+@pytest.mark.parametrize("start", ["", "\ufeff", "3 2\n", "\ufeff3 2\r\n"])
+def test_a_text_file_may_lack_its_header_have_a_bom_or_repeat_a_word(start):
+    Path("v.txt").write_text(f"{start}كيف 1 2\nزيد 3 4\nكيف 5 6\n", encoding="utf-8", newline="")
+    table = WordTable.from_source(read_vectors("v.txt"), SENTENCES, trainable=False)
+    assert table([["كيف", "زيد"]])[0].tolist() == [[1, 2], [3, 4]]
+
+
+def test_vectors_of_another_language_are_refused(pairs_file):
+    Path("v.vec").write_text("cat 1 2\n")
+    with pytest.raises(QindexError, match="none of the 18 training words"):
+        train(
+            DataFiles([pairs_file]), Path("m"), tiny.task_recipe("onekaggler", word_vectors="v.vec")
+        )
 
 
 def test_a_file_that_is_not_word_vectors_is_refused(pairs_file):

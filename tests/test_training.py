@@ -1,4 +1,5 @@
 import re
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -80,6 +81,25 @@ def test_a_resumed_run_ends_as_an_unbroken_one(interrupted, files, backbone, mod
 def test_another_run_s_checkpoint_is_kept(interrupted, files, backbone):
     with pytest.raises(QindexError, match="unfinished run"):
         train(files, interrupted, tiny.recipe(backbone, seed=2))
+
+
+def test_a_damaged_checkpoint_is_named(interrupted, files, backbone):
+    checkpoint = interrupted / "checkpoint.pt"
+    checkpoint.write_bytes(checkpoint.read_bytes()[:5000])
+    with pytest.raises(QindexError, match="is damaged"):
+        train(files, interrupted, tiny.recipe(backbone))
+
+
+@pytest.mark.parametrize("name", ["paper", "inception"])
+def test_a_damaged_backbone_is_named(name, files, backbone):
+    shutil.copytree(backbone, "copy")
+    Path("copy/model.safetensors").write_text("version https://git-lfs.github.com/spec/v1")
+    with pytest.raises(QindexError, match="Cannot load the backbone"):
+        train(files, Path("model"), tiny.task_recipe(name, "copy"))
+
+
+def test_every_seed_holds_out_the_same_part(files):
+    assert load_dataset(files, Recipe(seed=2)) == load_dataset(files, Recipe(seed=3))
 
 
 def test_a_model_is_not_replaced_unasked(files, backbone, model):

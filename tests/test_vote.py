@@ -1,6 +1,5 @@
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +8,10 @@ import pytest
 from qindex import Matcher, QindexError
 from qindex.evaluation.run import evaluate
 from qindex.evaluation.submission import predict
-from qindex.evaluation.vote import Ballot, VoteMeasures, measure_vote, vote
+from qindex.evaluation.vote import Ballot, VoteMeasures, each_model, measure_vote, vote
 from qindex.model.saved import SavedModel, seed_folders
 from qindex.training.dataset import DataFiles
-from qindex.training.run import train, train_seeds
+from qindex.training.seeds import train_seeds
 from tests import tiny
 
 PAIRS = [pair[:2] for pair in tiny.pairs()]
@@ -49,21 +48,44 @@ def test_several_seeds_give_the_columns_that_evaluate_does(qindex, pairs_file):
     assert trained == together | {"model": "run", "dev": str(pairs_file)}
 
 
-def test_finished_seeds_are_kept_and_other_runs_are_not_mixed_in(paper_seeds, backbone, pairs_file):
-    run, files = Path(shutil.copytree(paper_seeds, "run")), DataFiles([pairs_file], [pairs_file])
+def test_finished_seeds_are_kept_however_the_files_are_named(paper_seeds, backbone, pairs_file):
+    run, copy = Path(shutil.copytree(paper_seeds, "run")), Path(shutil.copy(pairs_file, "copy.csv"))
     recipe = tiny.task_recipe("paper", backbone, epochs=4, learning_rate=0.01)
     written = (run / "seed-1/model.json").stat().st_mtime_ns
-    (measures,) = train_seeds(files, run, recipe, [1, 4], device="cpu").values()
-    assert (measures.models, (run / "seed-1/model.json").stat().st_mtime_ns) == (2, written)
+    (measures,) = train_seeds(
+        DataFiles([copy], [copy]), run, recipe, [4, 1], overwrite=True
+    ).values()
+    assert (measures.models, (run / "seed-1/model.json").stat().st_mtime_ns) == (4, written)
     assert len({SavedModel.load(folder).fingerprint for folder in seed_folders(run)}) == 4
-
-    with pytest.raises(QindexError, match="already holds a model"):
-        train_seeds(files, run, replace(recipe, epochs=1), [5, 1])
-    assert not (run / "seed-5").exists()
-    with pytest.raises(QindexError, match="several seeds"):
-        train(files, run, recipe)
     with pytest.raises(QindexError, match="Give one: run/seed-1"):
         evaluate(pairs_file, "run")
+
+
+def test_another_run_s_seeds_never_join_the_vote(paper_seeds, pairs_file):
+    run, files = Path(shutil.copytree(paper_seeds, "run")), DataFiles([pairs_file])
+    recipe = tiny.task_recipe("speech-translation")
+    with pytest.raises(QindexError, match="another run"):
+        train_seeds(files, run, recipe, [5, 6])
+    assert len(seed_folders(run)) == 3
+    train_seeds(files, run, recipe, [1, 5], overwrite=True)
+    assert each_model([run, "run/seed-1"]) == ["run/seed-1", "run/seed-5"]
+    assert SavedModel.load("run/seed-1").architecture == recipe.architecture
+
+
+def test_a_changed_file_of_word_vectors_makes_another_run(pairs_file):
+    recipe = tiny.task_recipe("onekaggler", word_vectors="words.vec", epochs=1)
+    Path("words.vec").write_text("كيف 1 2\n", encoding="utf-8")
+    train_seeds(DataFiles([pairs_file]), Path("run"), recipe, [1])
+    Path("words.vec").write_text("كيف 2 1\n", encoding="utf-8")
+    with pytest.raises(QindexError, match="another run"):
+        train_seeds(DataFiles([pairs_file]), Path("run"), recipe, [1])
+
+
+def test_an_unfinished_seed_is_pointed_out(paper_seeds, caplog):
+    shutil.copytree(paper_seeds, "run")
+    Path("run/seed-3/model.json").rename("run/seed-3/checkpoint.pt")
+    assert len(each_model(["run"])) == 2
+    assert "run/seed-3 is not finished" in caplog.text
 
 
 def test_the_submission_is_the_vote_under_the_file_s_ids(qindex, paper_seeds, model):

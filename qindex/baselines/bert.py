@@ -11,7 +11,7 @@ from torch import Tensor
 
 from qindex.arrays import TextPair
 from qindex.model.architecture import BertArchitecture
-from qindex.model.hub import BackboneFiles, fetch_backbone
+from qindex.model.hub import BackboneFiles, fetch_backbone, loading
 from qindex.model.pair_network import PairNetwork
 from qindex.model.saved import SavedModel
 from qindex.tables.pairs import Pair
@@ -23,12 +23,14 @@ class BertNetwork(PairNetwork):
         transformers.logging.disable_progress_bar()
         transformers.logging.set_verbosity_error()  # it would report that the classifier is new
         self.pin = files.pin
-        self.transformer = transformers.AutoModelForSequenceClassification.from_pretrained(
-            files.folder, num_labels=1, dtype=torch.float32, attn_implementation="eager"
-        )
-        # From the pinned file alone: AutoTokenizer would guess at lower-casing without the others.
-        self._tokenizer = Tokenizer.from_file(str(files.folder / "tokenizer.json"))
-        self._tokenizer.enable_truncation(shape.max_pieces)
+        with loading(files):
+            self.transformer = transformers.AutoModelForSequenceClassification.from_pretrained(
+                files.folder, num_labels=1, dtype=torch.float32, attn_implementation="eager"
+            )
+            # From the pinned file alone: without its other files, AutoTokenizer guesses at casing.
+            self._tokenizer = Tokenizer.from_file(str(files.folder / "tokenizer.json"))
+        positions = self.transformer.config.max_position_embeddings - 2  # RoBERTa reserves two
+        self._tokenizer.enable_truncation(min(shape.max_pieces, positions))
         self._tokenizer.enable_padding(pad_id=self.transformer.config.pad_token_id or 0)
 
     @classmethod

@@ -12,7 +12,9 @@ from qindex.cli.options import (
     EncodingOption,
     JsonOption,
     ModelsOption,
+    MoreModels,
     ThresholdOption,
+    models_given,
 )
 
 
@@ -57,6 +59,7 @@ def compare(
 def evaluate(
     file: Annotated[Path, Argument(help="Labelled pairs, or questions with a group column.")],
     model: ModelsOption = None,
+    more: MoreModels = None,
     threshold: ThresholdOption = None,
     split: Annotated[
         str | None, Option(help="With a split column, the rows to ask, if not test.")
@@ -75,7 +78,7 @@ def evaluate(
 
     reports = evaluate_models(
         file,
-        model or ["default"],
+        models_given(model, more),
         device=device,
         threshold=threshold,
         split=split,
@@ -88,7 +91,7 @@ def predict(
     file: Annotated[Path, Argument(help="Pairs, under question1, question2 and QuestionPairID.")],
     out: Annotated[Path, Option(metavar="FILE", help="The CSV file to write.")],
     model: ModelsOption = None,
-    more: Annotated[list[str] | None, Argument(hidden=True)] = None,
+    more: MoreModels = None,
     encoding: EncodingOption = None,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
@@ -97,12 +100,9 @@ def predict(
 
     Example: qindex predict test.csv --model models/paper --out submission.csv
     """
-    if more and not model:  # `more` holds the rest of --model A B C, as a shell's * gives them
-        raise BadParameter("Give one file of pairs, and the models after --model.")
-
     from qindex.evaluation import submission
 
-    models = [*(model or ["default"]), *(more or [])]
+    models = models_given(model, more)
     made = submission.predict(file, models, out, device=device, encoding=encoding)
     text = f"Wrote {made.path}. Pairs: {made.pairs:,}; duplicates: {made.duplicates:,}; "
     display.print_outcome(asdict(made), f"{text}models: {made.models}.", as_json)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, BadParameter, Option
 
 from qindex.runtime.device import Device
 
@@ -32,3 +32,11 @@ ModelsOption = Annotated[
     list[str] | None,
     Option("--model", metavar="NAME|DIR", help="If not the default. May be repeated."),
 ]
+MoreModels = Annotated[list[str] | None, Argument(hidden=True)]
+
+
+def models_given(flagged: list[str] | None, more: list[str] | None) -> list[str]:
+    """`more` is the rest of --model A B C, which a shell's * gives."""
+    if more and not flagged:
+        raise BadParameter("Give one file, and the models after --model.")
+    return [*(flagged or ["default"]), *(more or [])]

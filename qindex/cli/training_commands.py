@@ -59,6 +59,7 @@ def train(
     word_vectors: Annotated[str | None, Option(metavar="FILE", help="AraVec or FastText.")] = None,
     translator: Annotated[str | None, Option(metavar="NAME|DIR", help="Arabic to English.")] = None,
     replace: Annotated[bool, Option("--replace", help="Replace what the folder holds.")] = False,
+    encoding: EncodingOption = None,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
@@ -78,11 +79,14 @@ def train(
     )
     seeds = list(dict.fromkeys(seed or [chosen.seed]))
 
+    from qindex.model.saved import seed_folders
     from qindex.training import run
     from qindex.training.dataset import DataFiles
+    from qindex.training.seeds import train_seeds
 
-    figures = (partial(run.train_seeds, seeds=seeds) if len(seeds) > 1 else run.train)(
-        DataFiles(files, dev or (), exclude or (), divide or ()),
+    several = len(seeds) > 1 or seed_folders(out)
+    figures = (partial(train_seeds, seeds=seeds) if several else run.train)(
+        DataFiles(files, dev or (), exclude or (), divide or (), encoding),
         out,
         changed(chosen, epochs=epochs or chosen.epochs, seed=seeds[0]),
         device=device,
@@ -93,7 +97,8 @@ def train(
         (({"model": str(out), "dev": name}, found) for name, found in figures.items()), as_json
     )
     if not figures:
-        hint = shlex.join(["qindex", "evaluate", "FILE", "--model", str(out)])
+        folder = "./default" if out == Path("default") else str(out)  # not the shipped one
+        hint = shlex.join(["qindex", "evaluate", "FILE", "--model", folder])
         display.print_outcome({"model": str(out)}, f"Trained. To measure it: {hint}", as_json)
 
 

@@ -11,7 +11,7 @@ from qindex.embedders.elmo import Elmo
 from qindex.embedders.embedder import Embedder
 from qindex.embedders.table import WordTable
 from qindex.embedders.translator import Translator
-from qindex.embedders.vector_sources import learn_vectors, read_vectors
+from qindex.embedders.vector_sources import check_coverage, learn_vectors, read_vectors
 from qindex.model.architecture import SiameseArchitecture
 from qindex.model.hub import BackbonePin, fetch_backbone
 
@@ -32,11 +32,11 @@ def create_embedder(
 ) -> Embedder:
     log.info("Word vectors: %s.", describe_words(shape))
     if shape.words != "contextual":
-        source = (
-            read_vectors(shape.word_vectors)
-            if shape.word_vectors
-            else learn_vectors(shape.words, sentences, seed)
-        )
+        if shape.word_vectors:
+            source = read_vectors(shape.word_vectors)
+            check_coverage(source, sentences, shape.word_vectors)
+        else:
+            source = learn_vectors(shape.words, sentences, seed)
         return WordTable.from_source(source, sentences, shape.trainable_words)
     translator = Translator(shape.translator, None, device) if shape.translate else None
     embedder = ContextualEmbedder(_language_model(shape, None, device), translator)

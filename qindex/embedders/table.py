@@ -46,7 +46,8 @@ class WordTable(Embedder):
         from gensim.models.fasttext import ft_hash_bytes
 
         training = dict.fromkeys(chain(*sentences))
-        others = [word for word in source.index_to_key[:COMMON_WORDS] if word not in training]
+        common = source.index_to_key[:COMMON_WORDS]  # with a None for each repeated word
+        others = [word for word in common if word and word not in training]
         has_grams = getattr(source, "bucket", 0) > 0
         lengths = list(range(source.min_n, source.max_n + 1)) if has_grams else []
         grams = list(dict.fromkeys(g for w in chain(training, others) for g in _grams(w, lengths)))

@@ -1,6 +1,7 @@
 """Translation to English, by a Hugging Face sequence-to-sequence model."""
 
 import hashlib
+import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Self
@@ -15,12 +16,14 @@ from qindex.model.hub import BackbonePin
 from qindex.model.stored_network import from_tensor, to_tensor
 from qindex.text import AS_WRITTEN
 
+MOVED_VARIABLE = "QINDEX_TRANSLATOR"
 _MAX_PIECES = 128
 
 
 class Translator:
     def __init__(self, name: str, pin: BackbonePin | None, device: str) -> None:
         transformers.logging.disable_progress_bar()
+        name = (pin and os.environ.get(MOVED_VARIABLE)) or name
         revision = pin.revision if pin else None
         try:
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
@@ -28,7 +31,8 @@ class Translator:
         except Exception as error:  # the hub, its HTTP client and the disk share no base class
             raise QindexError(
                 f"Cannot load the translation model {name} ({type(error).__name__}). "
-                "Check the name or the folder, and the connection to huggingface.co."
+                "Check the name and the connection to huggingface.co, or name its folder with "
+                f"{MOVED_VARIABLE if pin else '--translator'}."
             ) from error
         digest = hashlib.sha256()
         for weight in model.parameters():

@@ -53,6 +53,7 @@ def predict(
 def _ids(table: Table) -> list[str]:
     place = table.find(roles.PAIR_ID)
     if place is None:
+        log.info("%s has no column QuestionPairID, so pairs are numbered from 1.", table.source)
         return [str(number) for number in range(1, len(table.rows) + 1)]
     ids = {row: cells[place].strip() for row, cells in table.rows.items()}
     uses = Counter(ids.values())

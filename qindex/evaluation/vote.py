@@ -1,5 +1,6 @@
 """Several models on the same pairs: the spread of their F1, and their majority vote."""
 
+import logging
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,9 +11,11 @@ import numpy as np
 
 from qindex.arrays import Flags, Floats, TextPair
 from qindex.evaluation.pair_measures import measure_pairs
-from qindex.model.saved import seed_folders
+from qindex.model.saved import CHECKPOINT_FILE, seed_folders
 from qindex.runtime.device import Device
 from qindex.runtime.matcher import Matcher
+
+log = logging.getLogger(__name__)
 
 
 class Ballot(NamedTuple):
@@ -35,12 +38,17 @@ class VoteMeasures:
 
 
 def each_model(names: Iterable[str | os.PathLike[str]]) -> list[str]:
-    """The folder of a run with several seeds stands for all of its models."""
-    models: list[str] = []
+    """Each once. The folder of a run with several seeds stands for all of its models."""
+    models: dict[Path | str, str] = {}
     for name in names:
-        seeds = seed_folders(Path(name)) if name != "default" else []
-        models += map(str, seeds) if seeds else [str(name)]
-    return models
+        if name == "default":
+            models["default"] = "default"
+            continue
+        for folder in seed_folders(Path(name)) or [name]:
+            models.setdefault(Path(folder).resolve(), str(folder))
+        for checkpoint in Path(name).glob(f"seed-*/{CHECKPOINT_FILE}"):
+            log.warning("%s is not finished. Repeat its `qindex train`.", checkpoint.parent)
+    return list(models.values())
 
 
 def score_with_each(

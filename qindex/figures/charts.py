@@ -77,8 +77,10 @@ def question_map(
         whole.scatter(points[rows, 0], points[rows, 1], s=10, color=colour, label=_plain(name, 30))
         axes = figure.add_subplot(grid[1 + place // 2, place % 2])
         axes.set(title=_plain(name, 30), xticks=[], yticks=[])
-        _close_look(axes, points, questions, _densest(points, rows), colour)
-    whole.legend()
+        near = _densest(points, rows)
+        _close_look(axes, points, questions, near, [colour if r in rows else "grey" for r in near])
+    if marked:
+        whole.legend()
     return figure
 
 
@@ -90,10 +92,10 @@ def _densest(points: Floats, rows: list[int]) -> list[int]:
 
 
 def _close_look(
-    axes: Axes, points: Floats, questions: Sequence[str], rows: list[int], colour: str
+    axes: Axes, points: Floats, questions: Sequence[str], rows: list[int], colours: list[str]
 ) -> None:
     """Labels stand in a column, joined to their points, so that none covers another."""
-    axes.scatter(points[rows, 0], points[rows, 1], color=colour)
+    axes.scatter(points[rows, 0], points[rows, 1], color=colours)
     left, right = axes.get_xlim()
     axes.set_xlim(left, left + 2.8 * (right - left))
     for rank, row in enumerate(sorted(rows, key=lambda row: points[row, 1])):

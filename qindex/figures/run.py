@@ -8,10 +8,11 @@ from pathlib import Path
 
 import torch
 
-from qindex.errors import needs_extra
+from qindex.errors import QindexError, needs_extra
 from qindex.evaluation.vote import each_model
 from qindex.files import replacing
 from qindex.model.architecture import Architecture, SiameseArchitecture
+from qindex.model.saved import SavedModel
 from qindex.runtime.device import Device
 from qindex.runtime.matcher import Matcher, require_words
 from qindex.runtime.siamese_engine import SiameseEngine
@@ -45,6 +46,10 @@ def plot(
     for text in (*marks, *questions):
         require_words(text)
     folders = each_model(models)
+    if out.is_file():
+        raise QindexError(f"{out} is a file. Give --out a folder for the figures.")
+    for folder in folders[1:]:
+        SavedModel.load(folder)  # so that a mistyped one is not taken for one without curves
     matcher = Matcher.load(folders[0], device=device) if folders else None
     pairs = read_labelled_pairs(file, encoding)
     yield save(charts.augmentation(augment_and_count(pairs)[1]), out / "augmentation.png")
@@ -78,9 +83,9 @@ def _curves(folders: Sequence[str]) -> Figure | None:
         return None
     losses = {name: [epoch["loss"] for epoch in epochs] for name, epochs in runs.items()}
     dev_f1 = {
-        f"{name}, {Path(dev).name}": [100 * epoch["dev_f1"][dev] for epoch in epochs]
+        f"{name}, {Path(dev).name}": [100 * [*epoch["dev_f1"].values()][place] for epoch in epochs]
         for name, epochs in runs.items()
-        for dev in epochs[0]["dev_f1"]
+        for place, dev in enumerate(epochs[0]["dev_f1"])
     }
     return charts.curves(losses, dev_f1)
 

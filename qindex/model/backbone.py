@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from qindex.arrays import Sentence
 from qindex.files import cached_folder
-from qindex.model.hub import BackboneFiles
+from qindex.model.hub import BackboneFiles, loading
 from qindex.model.pieces import PieceCutter
 from qindex.model.vocabulary import Vocabulary, write_vocabulary
 
@@ -43,9 +43,10 @@ class Backbone(nn.Module):
         self.pin = files.pin
         transformers.logging.disable_progress_bar()
         # On short texts and a CPU, plain attention trains twice as fast as the fused kind.
-        self.transformer = transformers.AutoModel.from_pretrained(
-            files.folder, dtype=torch.float32, attn_implementation="eager"
-        )
+        with loading(files):
+            self.transformer = transformers.AutoModel.from_pretrained(
+                files.folder, dtype=torch.float32, attn_implementation="eager"
+            )
         self.transformer.requires_grad_(False)
         self.size: int = self.transformer.config.hidden_size
         for name, layer in list(self.transformer.named_modules()):

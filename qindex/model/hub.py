@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,14 +30,15 @@ class BackboneFiles:
 def fetch_backbone(name: str, pin: BackbonePin | None = None) -> BackboneFiles:
     """Find or download a backbone. With a pin, only the very same files will do."""
     revision = pin.revision if pin else None
+    setting = LOCAL_COPY_VARIABLE if pin else "--backbone"
     if pin and (local_copy := os.environ.get(LOCAL_COPY_VARIABLE)):
         folder = Path(local_copy)
-    elif Path(name).is_absolute() or Path(name).is_dir():
+    elif name.startswith(".") or Path(name).is_absolute() or Path(name).is_dir():
         folder = Path(name)
     else:
-        folder = _download(name, revision)
+        folder = _download(name, revision, setting)
         revision = folder.name
-    digest = _digest(folder)
+    digest = _digest(folder, setting)
     if pin and digest != pin.digest:
         raise QindexError(
             f"The backbone in {folder} is not the one that this model was trained on. "
@@ -45,7 +47,19 @@ def fetch_backbone(name: str, pin: BackbonePin | None = None) -> BackboneFiles:
     return BackboneFiles(folder, BackbonePin(revision, digest))
 
 
-def _download(name: str, revision: str | None) -> Path:
+@contextmanager
+def loading(files: BackboneFiles) -> Iterator[None]:
+    """Around the libraries that parse a backbone's files."""
+    try:
+        yield
+    except Exception as error:  # safetensors, tokenizers and transformers share no base class
+        raise QindexError(
+            f"Cannot load the backbone in {files.folder} ({error!s:.150}). Check that it is a "
+            "BERT-like encoder, and that its files are whole, not Git LFS pointers."
+        ) from error
+
+
+def _download(name: str, revision: str | None, setting: str) -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
@@ -56,18 +70,18 @@ def _download(name: str, revision: str | None) -> Path:
     except Exception as error:  # the hub, its HTTP client and the disk share no base class
         raise QindexError(
             f"Cannot download the backbone {name} ({type(error).__name__}). "
-            f"Check the name and the connection to huggingface.co, or set {LOCAL_COPY_VARIABLE} "
+            f"Check the name and the connection to huggingface.co, or set {setting} "
             f"to a folder with its {', '.join(BACKBONE_FILES)}."
         ) from error
     return folder
 
 
-def _digest(folder: Path) -> str:
+def _digest(folder: Path, setting: str) -> str:
     for name in BACKBONE_FILES:
         if not (folder / name).is_file():
             raise QindexError(
                 f"The backbone folder {folder} has no {name}. "
-                f"Put it there, or set {LOCAL_COPY_VARIABLE} to a folder that has it."
+                f"Put it there, or set {setting} to a folder that has it."
             )
     return digest_of(folder / name for name in BACKBONE_FILES)
 

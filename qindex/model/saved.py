@@ -16,6 +16,7 @@ from qindex.model.hub import BackbonePin
 MODEL_FORMAT = 1
 SETTINGS_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
+CHECKPOINT_FILE = "checkpoint.pt"  # only while it is being trained
 _SHIPPED = Path(__file__).parent.parent / "pretrained"
 
 Shape = TypeVar("Shape", bound=AnyArchitecture)

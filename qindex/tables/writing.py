@@ -13,7 +13,7 @@ _FORMULA = re.compile(r"[=+\-@](?!\d+$)")
 
 def check_destination(out: Path, source: Path) -> None:
     """Before the work, which may be long."""
-    if out.is_dir() or out.suffix.lower() not in ("", ".csv", ".txt"):
+    if out.is_dir() or out.name == "-" or out.suffix.lower() not in ("", ".csv", ".txt"):
         raise QindexError(f"{out} cannot be a CSV file. Give --out a name that ends in .csv.")
     if out.exists() and source.exists() and out.samefile(source):
         raise QindexError(f"{out} is the input file. Give --out another name.")

@@ -22,6 +22,7 @@ class DataFiles:
     dev: Sequence[Path] = ()
     exclude: Sequence[Path] = ()  # pairs whose questions must stay unseen
     divide: Sequence[Path] = ()  # a third of each is a dev set, and the rest is trained on
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)
@@ -41,23 +42,24 @@ def load_dataset(files: DataFiles, recipe: AnyRecipe) -> Dataset:
     excluded = {
         canonical(question)
         for path in files.exclude
-        for pair in read_pairs(path)
+        for pair in read_pairs(path, files.encoding)
         for question in pair
     }
     form = recipe.architecture.reading.form
 
     def read(path: Path) -> list[Pair]:
-        pairs = [Pair(form(a), form(b), label) for a, b, label in read_labelled_pairs(path)]
+        raw = read_labelled_pairs(path, files.encoding)
+        pairs = [Pair(form(a), form(b), label) for a, b, label in raw]
         return _without(pairs, excluded, "an excluded")
 
     train = [pair for path in files.train for pair in read(path)]
     dev = {str(path): read(path) for path in files.dev}
     for path in files.divide:
-        kept, dev[f"a third of {path}"] = _hold_out(read(path), 1 / 3, recipe.seed)
+        kept, dev[f"a third of {path}"] = _hold_out(read(path), 1 / 3)
         train += kept
     if isinstance(recipe, Recipe):
         if not dev and recipe.dev_share:
-            train, dev["the part held out"] = _hold_out(train, recipe.dev_share, recipe.seed)
+            train, dev["the part held out"] = _hold_out(train, recipe.dev_share)
         train = _without(train, set(questions_of(chain(*dev.values()))), "a dev")
 
     for name, pairs in [("the training set", train), *dev.items()]:
@@ -76,14 +78,14 @@ def _without(pairs: list[Pair], questions: set[str], kind: str) -> list[Pair]:
     return kept
 
 
-def _hold_out(pairs: list[Pair], share: float, seed: int) -> tuple[list[Pair], list[Pair]]:
+def _hold_out(pairs: list[Pair], share: float) -> tuple[list[Pair], list[Pair]]:
     """Set aside whole connected components, so that dev questions are never trained on."""
     component = connected(questions_of(pairs), pairs)
     components: dict[str, list[Pair]] = {}
     for pair in pairs:
         components.setdefault(component[pair.first][0], []).append(pair)
     shuffled = list(components.values())
-    random.Random(seed).shuffle(shuffled)
+    random.Random(1).shuffle(shuffled)  # not the run's seed: all seeds are measured on one part
 
     train: list[Pair] = []
     dev: list[Pair] = []

@@ -18,7 +18,7 @@ class Epoch(TypedDict):
 
 @dataclass(frozen=True)
 class History:
-    run: str  # a digest of the data and the recipe
+    run: str  # a digest of the data and the recipe, bar its seed
     parameters: int  # trained by gradient
     epochs: list[Epoch]
 

@@ -1,24 +1,24 @@
-"""Training runs, from files to saved models with their cards."""
+"""One training run, from files to a saved model with its card."""
 
 import hashlib
 import logging
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from tqdm import tqdm
 
 from qindex.errors import QindexError
 from qindex.evaluation.pair_measures import PairMeasures, choose_threshold, measure_pairs
-from qindex.evaluation.vote import VoteMeasures, measure_vote, score_with_each
-from qindex.model.saved import SETTINGS_FILE, SavedModel, seed_folder, seed_folders
+from qindex.model.hub import digest_of
+from qindex.model.saved import CHECKPOINT_FILE, SETTINGS_FILE, SavedModel, seed_folders
 from qindex.runtime.device import Device, choose_device
 from qindex.tables.pairs import Pair
 from qindex.training.card import CARD_FILE, write_card
 from qindex.training.dataset import DataFiles, Dataset, load_dataset
-from qindex.training.history import HISTORY_FILE, Epoch, History
+from qindex.training.history import Epoch, History
 from qindex.training.recipe import AnyRecipe, Recipe
 from qindex.training.search_trainer import SearchTrainer
 from qindex.training.sources import with_sources
@@ -26,8 +26,6 @@ from qindex.training.task_trainer import TaskTrainer
 from qindex.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
-
-CHECKPOINT_FILE = "checkpoint.pt"
 
 
 def train(
@@ -40,70 +38,33 @@ def train(
     command: str | None = None,
 ) -> dict[str, PairMeasures]:
     """Train a model into `out`, or resume the same run there. Gives each dev set's figures."""
-    _check_vacant(out, overwrite)
-    if seed_folders(out):
-        raise QindexError(f"{out} holds a model for each of several seeds. Choose another --out.")
-    run = _Run(files, load_dataset(files, recipe), with_sources(recipe), out)
-    return run.train(out.resolve().name, choose_device(device), overwrite, command)
-
-
-def train_seeds(
-    files: DataFiles,
-    out: Path,
-    recipe: AnyRecipe,
-    seeds: Sequence[int],
-    *,
-    device: Device = "auto",
-    overwrite: bool = False,
-    command: str | None = None,
-) -> dict[str, VoteMeasures]:
-    """Train a model for each seed, in `out`/seed-N, bar those that are there already.
-
-    Gives the spread of their F1, and their vote, on each dev set.
-    """
-    if (out / SETTINGS_FILE).exists():
-        raise QindexError(f"{out} holds a single model. Choose another --out for several seeds.")
-    data = load_dataset(files, replace(recipe, seed=seeds[0]))  # all hold out the same part
-    runs = [
-        _Run(files, data, with_sources(replace(recipe, seed=seed)), seed_folder(out, seed))
-        for seed in dict.fromkeys(seeds)
-    ]
-    waiting = [run for run in runs if overwrite or not run.is_finished()]
-    for run in waiting:
-        _check_vacant(run.out, overwrite)
-    for run in runs:
-        log.info("Seed %d%s.", run.recipe.seed, "" if run in waiting else " is trained already")
-        if run in waiting:
-            name = f"{out.resolve().name}/{run.out.name}"
-            run.train(name, choose_device(device), overwrite, command)
-    return {
-        name: measure_vote(
-            score_with_each([run.out for run in runs], [pair[:2] for pair in pairs], device),
-            np.array([pair.duplicate for pair in pairs]),
-        )
-        for name, pairs in data.dev.items()
-    }
-
-
-def _check_vacant(out: Path, overwrite: bool) -> None:
     if (out / SETTINGS_FILE).exists() and not overwrite:
         raise QindexError(f"{out} already holds a model. Add --replace, or choose another --out.")
+    if seed_folders(out):
+        raise QindexError(f"{out} holds a model for each of several seeds. Choose another --out.")
+    torch_device = choose_device(device)
+    return Run.prepare(files, recipe, out).train(
+        out.resolve().name, torch_device, overwrite, command
+    )
 
 
-@dataclass(frozen=True, eq=False)
-class _Run:
+@dataclass(frozen=True)
+class Run:
     files: DataFiles
     data: Dataset
     recipe: AnyRecipe
     out: Path
+    digest: str  # of all that decides the model, bar the seed
 
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(repr((self.data, self.recipe)).encode()).hexdigest()
-
-    def is_finished(self) -> bool:
-        whole = all((self.out / file).exists() for file in (SETTINGS_FILE, HISTORY_FILE))
-        return whole and History.load(self.out).run == self.digest
+    @classmethod
+    def prepare(cls, files: DataFiles, recipe: AnyRecipe, out: Path) -> Self:
+        if out.is_file():
+            raise QindexError(f"{out} is a file. Give --out a folder for the model.")
+        recipe, data = with_sources(recipe), load_dataset(files, recipe)
+        vectors = Path(getattr(recipe.architecture, "word_vectors", ""))
+        inputs = data.train, list(data.dev.values()), vectors.is_file() and digest_of([vectors])
+        digest = hashlib.sha256(repr((inputs, replace(recipe, seed=0))).encode()).hexdigest()
+        return cls(files, data, recipe, out, digest)
 
     def train(
         self, name: str, device: str, overwrite: bool, command: str | None
@@ -128,7 +89,8 @@ class _Run:
         return measures
 
     def _run_epochs(self, trainer: Trainer, overwrite: bool) -> None:
-        checkpoint, stamp = self.out / CHECKPOINT_FILE, f"{self.digest} {trainer.network.pin}"
+        checkpoint = self.out / CHECKPOINT_FILE
+        stamp = f"{self.digest} {self.recipe.seed} {trainer.network.pin}"
         if checkpoint.exists() and trainer.resume(checkpoint, stamp):
             log.info("Resuming after epoch %d.", len(trainer.history))
         elif checkpoint.exists() and not overwrite:

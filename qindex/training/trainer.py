@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import numpy as np
@@ -81,7 +82,10 @@ class Trainer(ABC):
 
     def resume(self, path: Path, run: str) -> bool:
         """Take up a checkpoint, if it is of this run."""
-        state = torch.load(path, map_location="cpu", weights_only=True)
+        try:
+            state = torch.load(path, map_location="cpu", weights_only=True)
+        except (RuntimeError, EOFError, OSError, UnpicklingError) as error:
+            raise QindexError(f"{path} is damaged. Delete it to start the run again.") from error
         if state["run"] != run:
             return False
         self.history, self.carried = state["history"], state["carried"]
