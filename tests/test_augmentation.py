@@ -1,5 +1,6 @@
 import csv
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from qindex.tables.pairs import Pair, questions_of, read_labelled_pairs
 from qindex.text import as_written
 from qindex.training.augment_file import StepCounts, augment_and_count, augment_file
 from qindex.training.augmentation import augment, transitive, without_contradictions
-from qindex.training.pair_batches import BATCHINGS
+from qindex.training.pair_batches import by_component, by_length, shuffled
 from tests import tiny
 
 HEADER = ["question1", "question2", "label"]
@@ -100,6 +101,13 @@ def test_a_wrong_request_writes_nothing(out, steps, message):
     with pytest.raises(QindexError, match=message):
         augment_file(file, Path(out), steps)
     assert [path.read_bytes() for path in Path().iterdir()] == [before]
+
+
+BATCHINGS = {
+    "shuffled": shuffled,
+    "components": by_component,
+    "lengths": partial(by_length, length=lambda first, second: len(first + second)),
+}
 
 
 @pytest.mark.parametrize("batching", BATCHINGS)

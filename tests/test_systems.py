@@ -1,6 +1,8 @@
 """The paper's recipes, and the other systems of its task."""
 
 import re
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -165,6 +167,25 @@ def test_a_resumed_run_ends_as_an_unbroken_one(name, files, backbone, monkeypatc
     assert len(History.load(Path("broken")).epochs) == 2
 
 
+def test_frozen_layers_of_bert_are_neither_trained_nor_saved(files, backbone, pairs_file):
+    recipe = tiny.task_recipe("inception", backbone, epochs=1)
+    for frozen in (0, 1):
+        shape = replace(recipe.architecture, frozen_layers=frozen)
+        train(files, Path(str(frozen)), replace(recipe, architecture=shape))
+    whole, part = (set(safetensors.numpy.load(SavedModel.load(m).weights)) for m in "01")
+    assert whole - part == {name for name in whole if re.search(r"embeddings|layer\.0", name)}
+    assert evaluate(pairs_file, "1").pairs == len(read_labelled_pairs(pairs_file))
+
+    too_many = replace(recipe, architecture=replace(shape, frozen_layers=99))
+    with pytest.raises(QindexError, match="frozen_layers is 99"):
+        train(files, Path("99"), too_many)
+
+
+def test_an_epoch_can_end_early(backbone, pairs_file):
+    recipe = tiny.task_recipe("inception", backbone, batch_pairs=4, epoch_batches=3)
+    assert len(list(TaskTrainer(read_labelled_pairs(pairs_file), recipe, "cpu").epoch())) == 3
+
+
 def test_speech_translation_reads_stems_and_parts_of_speech():
     assert stems("كيف يكتبون الأَرز ، في البيت ؟") == ["يكتب", "ارز", "بيت"]
     assert tags("كيف يكتبون الأرز ؟") == ["t", "v", "n"]
@@ -198,3 +219,9 @@ def test_saved_weights_decide_as_scikit_learn_does(name, pairs_file):
 def test_a_source_that_is_useless_or_missing_is_refused(name, named, message):
     with pytest.raises(QindexError, match=message):
         with_sources(load_recipe(name), **named)
+
+
+def test_a_missing_extra_names_its_install_command(files, monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim.models", None)
+    with pytest.raises(QindexError, match=re.escape("pip install '.[paper]'")):
+        train(files, Path("model"), tiny.task_recipe("onekaggler"))

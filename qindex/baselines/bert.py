@@ -1,4 +1,4 @@
-"""The Inception's system: multilingual BERT, fine-tuned whole on the two questions together."""
+"""The Inception's system: multilingual BERT, fine-tuned on the two questions together."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -7,9 +7,10 @@ import safetensors.torch
 import torch
 import transformers
 from tokenizers import Tokenizer
-from torch import Tensor
+from torch import Tensor, nn
 
 from qindex.arrays import TextPair
+from qindex.errors import QindexError
 from qindex.model.architecture import BertArchitecture
 from qindex.model.hub import BackboneFiles, fetch_backbone, loading
 from qindex.model.pair_network import PairNetwork
@@ -29,6 +30,8 @@ class BertNetwork(PairNetwork):
             )
             # From the pinned file alone: without its other files, AutoTokenizer guesses at casing.
             self._tokenizer = Tokenizer.from_file(str(files.folder / "tokenizer.json"))
+        if shape.frozen_layers:
+            self._freeze(shape.frozen_layers)
         positions = self.transformer.config.max_position_embeddings - 2  # RoBERTa reserves two
         self._tokenizer.enable_truncation(min(shape.max_pieces, positions))
         self._tokenizer.enable_padding(pad_id=self.transformer.config.pad_token_id or 0)
@@ -43,6 +46,19 @@ class BertNetwork(PairNetwork):
         network = cls(fetch_backbone(shape.backbone, saved.backbone), shape)
         network.load_trained(safetensors.torch.load(saved.weights))
         return network.to(device).eval()
+
+    def _freeze(self, count: int) -> None:
+        base, depth = self.transformer.base_model, self.transformer.config.num_hidden_layers
+        if count > depth:
+            raise QindexError(f"frozen_layers is {count}, but the backbone has {depth} layers.")
+        layers = next(m for m in base.modules() if isinstance(m, nn.ModuleList))
+        for part in nn.ModuleList([base.embeddings, layers[:count]]).modules():
+            part.requires_grad_(False)
+            if isinstance(part, nn.Dropout):
+                part.p = 0
+
+    def length(self, first: str, second: str) -> int:
+        return len(self._tokenizer.encode(first, second))
 
     def forward(self, pairs: Sequence[TextPair]) -> Tensor:
         encodings = self._tokenizer.encode_batch(list(pairs))

@@ -85,7 +85,7 @@ class SiameseNetwork(PairNetwork):
     def forward(self, pairs: Sequence[TextPair]) -> Tensor:
         """Each question is encoded once, however many of the pairs it is in."""
         number = {question: place for place, question in enumerate(dict.fromkeys(chain(*pairs)))}
-        vectors = self.vectors([self.shape.reading.words(question) for question in number])
+        vectors = self.vectors([self.shape.reading.words(question) for question in number]).float()
         rows = torch.tensor([[number[a], number[b]] for a, b in pairs], device=self.device)
         return self.judge(*(vectors.index_select(0, side) for side in rows.T))
 

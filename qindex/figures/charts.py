@@ -117,7 +117,7 @@ def attention(sentences: Sequence[Sentence], shares: Sequence[Floats]) -> Figure
         places = range(len(shown))
         axes.bar_label(axes.bar(places, weights[: len(shown)]), fmt="%.2f")
         axes.set_xticks(places, shown, fontsize=13 if len(shown) < 10 else 8)
-        axes.set(ylabel="Attention", ylim=(0, 1.15))
+        axes.set(ylabel="Attention", ymargin=0.2)
         if _runs_right_to_left(" ".join(words)):
             axes.invert_xaxis()
     return figure

@@ -65,6 +65,7 @@ class BertArchitecture:
 
     backbone: str = "google-bert/bert-base-multilingual-cased"
     max_pieces: int = 128  # of the two questions together
+    frozen_layers: int = 0  # counted from the bottom; with any, the embeddings are frozen too
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,10 @@ class PairNetwork(StoredNetwork, ABC):
     def forward(self, pairs: Sequence[TextPair]) -> Tensor:
         """One number for each pair: a logit, unless `probability` and `loss` say otherwise."""
 
+    def length(self, first: str, second: str) -> int:
+        """Pairs that are alike in this need little padding in one batch."""
+        return len(first + second)
+
     def probability(self, outputs: Tensor) -> Tensor:
         return outputs.sigmoid()
 
@@ -41,6 +45,6 @@ class PairNetwork(StoredNetwork, ABC):
     def score(self, pairs: Sequence[TextPair]) -> Floats:
         """Each pair's probability, worked out in batches of like length."""
         self.eval()
-        order = torch.tensor([len(first + second) for first, second in pairs]).argsort(stable=True)
+        order = torch.tensor([self.length(*pair) for pair in pairs]).argsort(stable=True)
         outputs = [self([pairs[row] for row in rows]) for rows in order.split(_BATCH_PAIRS)]
         return np.asarray(self.probability(torch.cat(outputs))[order.argsort()].cpu())

@@ -1,6 +1,6 @@
 """Three ways to cut an epoch's pairs into batches. Each has every pair once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -22,17 +22,16 @@ def by_component(pairs: Sequence[Pair], size: int, rng: np.random.Generator) -> 
     return _cut(sorted(_mixed(pairs, rng), key=lambda pair: rank[component[pair.first][0]]), size)
 
 
-def by_length(pairs: Sequence[Pair], size: int, rng: np.random.Generator) -> list[list[Pair]]:
+def by_length(
+    pairs: Sequence[Pair], size: int, rng: np.random.Generator, length: Callable[[str, str], int]
+) -> list[list[Pair]]:
     """Pairs of like length stay together, so that a transformer sees little padding."""
     batches = [
         batch
         for lot in shuffled(pairs, size * _BATCHES_SORTED_TOGETHER, rng)
-        for batch in _cut(sorted(lot, key=lambda pair: len(pair.first + pair.second)), size)
+        for batch in _cut(sorted(lot, key=lambda pair: length(*pair[:2])), size)
     ]
     return [batches[place] for place in rng.permutation(len(batches))]
-
-
-BATCHINGS = {"shuffled": shuffled, "components": by_component, "lengths": by_length}
 
 
 def _mixed(pairs: Sequence[Pair], rng: np.random.Generator) -> list[Pair]:

@@ -38,6 +38,7 @@ class TaskRecipe:
     epochs: int = 100
     augmentation: tuple[Step, ...] = tuple(STEPS)
     batch_pairs: int = 256
+    epoch_batches: int = 0  # an epoch ends after this many; with 0, when it has had every pair
     batching: Literal["components", "lengths", "shuffled"] = "components"
     optimizer: Literal["adam", "adamw", "nadam"] = "adam"
     learning_rate: float = 1e-3

@@ -14,7 +14,8 @@ _SHIPPED = Path(__file__).parent.parent / "recipes"
 _SHARES = {"dropout", "dev_share", "warm_up"}
 _MAY_BE_ZERO = _SHARES | {
     "seed", "contrastive_weight", "mined_negatives", "mined_weight", "least_spelling_weight",
-    "adapter_rank", "recurrent_layers", "head_bound", "clip_norm",
+    "adapter_rank", "recurrent_layers", "head_bound", "clip_norm", "epoch_batches",
+    "frozen_layers",
 }  # fmt: skip
 
 Settings = TypeVar("Settings", bound=AnyRecipe | AnyArchitecture)

@@ -9,11 +9,11 @@ import torch
 
 from qindex.arrays import Floats
 from qindex.baselines.systems import network_class
-from qindex.model.architecture import BertArchitecture, TaskArchitecture
+from qindex.model.architecture import TaskArchitecture
 from qindex.model.pair_network import PairNetwork
 from qindex.tables.pairs import Pair
 from qindex.training.augmentation import augment
-from qindex.training.pair_batches import BATCHINGS
+from qindex.training.pair_batches import by_component, by_length, shuffled
 from qindex.training.recipe import TaskRecipe
 from qindex.training.trainer import Trainer, rise_and_fall
 
@@ -42,12 +42,18 @@ class TaskTrainer(Trainer):
             self.epochs = 0
 
     def draw_batches(self, rng: np.random.Generator) -> list[list[Pair]]:
-        return BATCHINGS[self._recipe.batching](self._pairs, self._recipe.batch_pairs, rng)
+        recipe = self._recipe
+        batchings: dict[str, Callable[..., list[list[Pair]]]] = {
+            "shuffled": shuffled,
+            "components": by_component,
+            "lengths": partial(by_length, length=self.network.length),
+        }
+        batches = batchings[recipe.batching](self._pairs, recipe.batch_pairs, rng)
+        return batches[: recipe.epoch_batches or None]
 
     def learn(self, batch: list[Pair], progress: float, rng: np.random.Generator) -> float:
         recipe = self._recipe
-        # Small differences of vectors, which the Siamese heads read, would be lost in bfloat16.
-        with self.autocast(isinstance(recipe.architecture, BertArchitecture)):
+        with self.autocast():
             outputs = self.network([pair[:2] for pair in batch]).float()
         labels = torch.tensor([float(pair.duplicate) for pair in batch], device=outputs.device)
         pace = rise_and_fall(progress, recipe.warm_up) if recipe.warm_up else 1

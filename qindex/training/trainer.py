@@ -65,9 +65,9 @@ class Trainer(ABC):
         self.optimizer.step()
         return loss.item()
 
-    def autocast(self, wanted: bool = True) -> torch.autocast:
+    def autocast(self) -> torch.autocast:
         device = self.network.device
-        return torch.autocast(device.type, torch.bfloat16, wanted and _has_fast_bfloat16(device))
+        return torch.autocast(device.type, torch.bfloat16, _has_fast_bfloat16(device))
 
     def save_checkpoint(self, path: Path, run: str) -> None:
         state = {
