@@ -9,7 +9,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 TORCH := $(shell grep -o 'torch==[0-9.]*' pyproject.toml)
 READY := $(VENV)/ready-$(if $(GPU),gpu,cpu)
 
-.PHONY: demo setup test lint model benchmarks ablation
+.PHONY: demo setup test lint model benchmarks ablation paper
 
 demo: $(READY)
 	$(BIN)/qindex build data/sample.csv --index sample --replace
@@ -55,6 +55,9 @@ benchmarks: $(READY)
 	$(BIN)/python -m benchmarks.helpdesk $(DATASETS)
 	$(BIN)/python -m benchmarks.agreement $(DATASETS)
 	$(BIN)/python -m benchmarks.speed $(DATASETS)
+
+paper: $(READY)
+	$(BIN)/python -m benchmarks.paper $(DATASETS)
 
 ablation: $(ABLATED:=/model.json) | $(READY)
 	$(BIN)/python -m benchmarks.quality $(DATASETS) --no-peers $(addprefix --model ,default $(ABLATED))

@@ -1,0 +1,103 @@
+"""Which runs the tables need, and where each keeps its model and its predictions."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from qindex.model.architecture import BertArchitecture
+from qindex.training.recipe import AnyRecipe, TaskRecipe
+from qindex.training.recipe_file import load_recipe
+from qindex.training.sources import sources_of, with_sources
+
+CELLS = {
+    "paper-gru": "GRU",
+    "paper-lstm": "LSTM",
+    "paper-chunk4": "ON-LSTM, chunks of 4",
+    "paper": "ON-LSTM, chunks of 8",
+}
+STAGES = {
+    "paper-original": "O",
+    "paper-transitive": "O+T",
+    "paper-symmetric": "O+T+S",
+    "paper": "O+T+S+R",
+}
+SYSTEMS = {
+    "paper": "Tha3aroon",
+    "pairs": "qindex's own network",
+    "speech-translation": "Speech Translation, linear SVM",
+    "speech-translation-logistic": "Speech Translation, logistic regression",
+    "speech-translation-bernoulli": "Speech Translation, Bernoulli naive Bayes",
+    "speech-translation-multinomial": "Speech Translation, multinomial naive Bayes",
+    "speech-translation-passive-aggressive": "Speech Translation, passive-aggressive",
+    "speech-translation-perceptron": "Speech Translation, perceptron",
+    "speech-translation-sgd": "Speech Translation, SGD",
+    "speech-translation-cnn": "Speech Translation, CNN",
+    "onekaggler": "onekaggler",
+    "paper-fasttext": "Tha3aroon, FastText",
+    "paper-last-state": "Tha3aroon, last state",
+    "paper-english": "Tha3aroon, translated to English",
+    "inception": "The Inception",
+    "inception-augmented": "The Inception, augmented data",
+}
+BATCHINGS = {"paper": "By component", "paper-shuffled": "At random"}
+VOTING = {*CELLS, *STAGES, "inception"}
+
+# On two cores, BERT's runs take over twice as long without these.
+_BERT_FROZEN_LAYERS = 6
+_BERT_EPOCH_BATCHES = 500  # only the augmented data has more
+
+
+@dataclass(frozen=True, order=True)
+class Run:
+    split: str
+    recipe: str
+    seed: int
+
+    def __str__(self) -> str:
+        return f"{self.split}/{self.recipe}/seed-{self.seed}"
+
+
+@dataclass(frozen=True)
+class Study:
+    datasets: Path
+    results: Path  # small enough to keep in version control
+    models: Path
+    epochs: int  # for the paper's recipes
+    seeds: int
+    sources: dict[str, str | None]
+    whole_bert: bool = False
+
+    def runs(self) -> list[Run]:
+        runs = [
+            Run("seen", recipe, seed)
+            for recipe in SYSTEMS | CELLS | STAGES
+            for seed in range(1, (self.seeds if recipe in VOTING else 1) + 1)
+        ]
+        return runs + [Run("unseen", recipe, 1) for recipe in SYSTEMS | BATCHINGS]
+
+    @property
+    def whole_file(self) -> Path:
+        return self.datasets / "q2q" / "train.csv"
+
+    def file(self, split: str, part: str) -> Path:
+        return self.datasets / "q2q" / f"{split}_{part}.csv"
+
+    def recipe(self, run: Run) -> AnyRecipe | None:
+        """None for a run that needs a translator, when none was named."""
+        recipe = replace(load_recipe(run.recipe), seed=run.seed)
+        if run.recipe.startswith("paper"):
+            recipe = replace(recipe, epochs=self.epochs)
+        if isinstance(recipe.architecture, BertArchitecture) and not self.whole_bert:
+            assert isinstance(recipe, TaskRecipe)
+            shape = replace(recipe.architecture, frozen_layers=_BERT_FROZEN_LAYERS)
+            recipe = replace(recipe, architecture=shape, epoch_batches=_BERT_EPOCH_BATCHES)
+        usable = sources_of(recipe.architecture)
+        if "translator" in usable and not self.sources["translator"]:
+            return None
+        named = {setting: self.sources.get(setting) for setting in usable}
+        if "word_vectors" in usable:
+            named["word_vectors"] = self.sources[vars(recipe.architecture)["words"]]
+        if "translator" in usable:
+            named.pop("elmo")  # it is the Arabic one
+        elif named.get("elmo"):
+            named.pop("backbone")
+        return with_sources(recipe, **named)
