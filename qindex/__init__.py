@@ -5,21 +5,37 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from qindex.errors import QindexError
+    from qindex.runtime.explanation import Explanation, explain
     from qindex.runtime.matcher import Comparison, Matcher
+    from qindex.search.calibration import Calibration
     from qindex.search.index import Index
     from qindex.search.results import IndexInfo, Match, QueryResult
 
-__all__ = ["Comparison", "Index", "IndexInfo", "Match", "Matcher", "QindexError", "QueryResult"]
+__all__ = [
+    "Calibration",
+    "Comparison",
+    "Explanation",
+    "Index",
+    "IndexInfo",
+    "Match",
+    "Matcher",
+    "QindexError",
+    "QueryResult",
+    "explain",
+]
 
 # Imported on first use, so that `qindex --help` does not wait for FAISS.
 _MODULE_OF = {
+    "Calibration": "search.calibration",
     "Comparison": "runtime.matcher",
+    "Explanation": "runtime.explanation",
     "Index": "search.index",
     "IndexInfo": "search.results",
     "Match": "search.results",
     "Matcher": "runtime.matcher",
     "QindexError": "errors",
     "QueryResult": "search.results",
+    "explain": "runtime.explanation",
 }
 
 

@@ -33,7 +33,7 @@ def test_build_query_and_info(qindex, model):
     (result,) = objects(asked)
     assert CAPITAL in asked.stdout  # not escaped
     assert (result["query"], result["duplicate"], len(result["matches"])) == (CAPITAL, True, 2)
-    assert " ".join(result["matches"][0]) == "id question score duplicate answer metadata"
+    assert " ".join(result["matches"][0]) == "id question score duplicate answer metadata doubtful"
     (info,) = objects(qindex("info", "--index", "indexes/faq", "--json"))
     assert (info["questions"], info["model"], info["format"]) == (27, "tiny", 1)
 
@@ -77,7 +77,7 @@ def test_compare_needs_no_index_but_can_use_one_s_model(qindex, built, model, pa
     first, second, _ = next(tiny.pairs())
     (one,) = objects(qindex("compare", first, second, "--model", model, "--json"))
     many = objects(qindex("compare", "--file", pairs_file, "--index", "default", "--json"))
-    assert list(one) == ["question1", "question2", "score", "duplicate"]
+    assert list(one) == ["question1", "question2", "score", "duplicate", "doubtful"]
     assert [(row["question1"], row["question2"]) for row in many] == [p[:2] for p in tiny.pairs()]
     assert many[0]["score"] == pytest.approx(one["score"], abs=1e-5)
 

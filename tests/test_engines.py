@@ -46,6 +46,12 @@ def test_vectors_are_those_of_the_reference(engine, reference):
     assert (expected @ expected.T).min() < 0.9  # or any vectors at all would pass
 
 
+def test_attention_is_that_of_the_reference(engine, reference):
+    for sentence in SENTENCES[-4:]:
+        expected = reference.attention(sentence)
+        np.testing.assert_allclose(engine.attention(sentence), expected, rtol=0.01)
+
+
 def test_scores_are_those_of_the_reference_in_either_order(engine, reference):
     vectors = reference.encode(SENTENCES)
     left, right = np.repeat(vectors, len(vectors), axis=0), np.tile(vectors, (len(vectors), 1))

@@ -6,6 +6,9 @@ from matplotlib.textpath import TextPath
 
 from qindex.figures import charts
 from qindex.figures.run import plot, save
+from qindex.training.dataset import DataFiles
+from qindex.training.recipe_file import load_recipe
+from qindex.training.run import train
 
 
 def outline(text):
@@ -28,14 +31,15 @@ def test_users_text_is_not_set_as_a_formula():
     assert save(figure, Path("figure.png")).stat().st_size
 
 
-def test_the_command_draws_all_five(qindex, pairs_file, paper_seeds):
+def test_the_command_draws_them_all(qindex, pairs_file, paper_seeds):
     done = qindex("plot", pairs_file, "--model", paper_seeds, "--mark", "سعر", "--out", "figures")
-    names = ["augmentation", "lengths", "curves", "map", "attention"]
+    names = ["augmentation", "lengths", "curves", "map", "attention", "reliability"]
     assert done.stdout.split() == [f"figures/{name}.png" for name in names]
     for file in done.stdout.split():
         assert np.ptp(imread(file)[..., :3], axis=-1).max() > 0.4  # something is drawn in colour
 
 
-def test_a_model_gets_the_figures_that_it_has(pairs_file, model):
-    drawn = [path.stem for path in plot(pairs_file, Path("figures"), [model])]
-    assert drawn == ["augmentation", "lengths", "curves", "map"]
+def test_a_model_gets_the_figures_that_it_has(pairs_file):
+    train(DataFiles([pairs_file]), Path("svm"), load_recipe("speech-translation"))
+    drawn = [path.stem for path in plot(pairs_file, Path("figures"), ["svm"])]
+    assert drawn == ["augmentation", "lengths", "reliability"]

@@ -53,7 +53,7 @@ def test_on_elmo_s_1024_numbers_the_cells_have_the_parameters_of_table_1(name, t
 
 def test_the_paper_s_recipe_trains_on_every_pair_as_written(files, caplog, backbone):
     data = load_dataset(files, load_recipe("paper"))
-    assert (len(data.train), data.train[0].first) == (45, "كيف اطبخ الأرز ؟")
+    assert (len(data.train), data.train.pairs[0].first) == (45, "كيف اطبخ الأرز ؟")
     with caplog.at_level("INFO", "qindex"):
         train(files, Path("model"), tiny.task_recipe("paper", backbone))
     assert "45 pairs, 189 once augmented" in caplog.text  # for each dish, 2 * (4 + 4) + 5

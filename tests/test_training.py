@@ -12,8 +12,10 @@ from qindex.evaluation.run import evaluate
 from qindex.model.saved import SavedModel
 from qindex.tables.pairs import questions_of
 from qindex.training.augmentation import augment
-from qindex.training.batches import PairGraph, draw_batches
+from qindex.training.batches import draw_batches
 from qindex.training.dataset import DataFiles, load_dataset
+from qindex.training.examples import Examples
+from qindex.training.graphs import QuestionGraph
 from qindex.training.recipe import Recipe
 from qindex.training.recipe_file import load_recipe
 from qindex.training.run import train
@@ -128,7 +130,7 @@ def test_held_out_questions_are_not_trained_on(pairs_file, use, dev_pairs):
     data = load_dataset(DataFiles(**{"train": [], use: [pairs_file]}), Recipe())
     (dev,) = data.dev.values()
     assert (len(data.train), len(dev)) == (45 - dev_pairs, dev_pairs)
-    assert set(questions_of(data.train)).isdisjoint(questions_of(dev))
+    assert set(data.train.questions).isdisjoint(questions_of(dev))
 
 
 def test_dev_and_excluded_questions_are_left_out_however_spelt(pairs_file):
@@ -138,7 +140,7 @@ def test_dev_and_excluded_questions_are_left_out_however_spelt(pairs_file):
         [tiny.write_csv(Path("dev.csv"), HEADER, dev)],
         [tiny.write_csv(Path("test.csv"), HEADER, [("كيف اطبخ الارز ?", "لماذا", 0)])],
     )
-    trained_on = questions_of(load_dataset(files, Recipe()).train)
+    trained_on = load_dataset(files, Recipe()).train.questions
     assert "كيف اطبخ السمك" in trained_on
     assert {"كيف اطبخ العدس", "كيف اطبخ الارز"}.isdisjoint(trained_on)
 
@@ -151,7 +153,7 @@ def test_pairs_with_one_label_are_refused():
 
 @pytest.mark.parametrize("size", [3, 12, 1000])
 def test_an_epoch_has_each_question_once(files, size):
-    graph = PairGraph(augment(load_dataset(files, Recipe()).train))
+    graph = QuestionGraph(Examples(augment(load_dataset(files, Recipe()).train.pairs)))
     rng = np.random.default_rng(0)
     batches = draw_batches(graph, rng.normal(size=(len(graph.questions), 8)), size, 2, rng)
     assert sorted(np.concatenate(batches)) == list(range(len(graph.questions)))

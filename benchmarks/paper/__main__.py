@@ -28,7 +28,7 @@ def main(
     pictures: Path = Path("docs/figures"),
     epochs: Annotated[int, Option(min=1, help="Of the paper's recipes.")] = 15,
     seeds: Annotated[int, Option(min=1)] = 3,
-    whole_bert: Annotated[bool, Option(help="Tune every layer, on every pair.")] = False,
+    whole_bert: Annotated[bool, Option(help="Give BERT its recipes' full budget.")] = False,
     elmo: str | None = None,
     fasttext: str | None = None,
     word2vec: str | None = None,

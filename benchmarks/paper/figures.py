@@ -20,6 +20,7 @@ QUESTIONS = [
 def draw(study: Study, out: Path) -> None:
     model = trained_model(study, Run("unseen", "paper", 1))
     list(plot(study.whole_file, out, [str(model)], marks=MARKS, questions=QUESTIONS))
+    (out / "reliability.png").unlink()  # these are its training pairs
 
     results = {str(run): Result.find(study, run) for run in study.runs() if run.recipe == "paper"}
     losses = {name: result.losses for name, result in results.items() if result}

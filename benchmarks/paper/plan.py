@@ -41,10 +41,6 @@ SYSTEMS = {
 BATCHINGS = {"paper": "By component", "paper-shuffled": "At random"}
 VOTING = {*CELLS, *STAGES, "inception"}
 
-# On two cores, BERT's runs take over twice as long without these.
-_BERT_FROZEN_LAYERS = 6
-_BERT_EPOCH_BATCHES = 500  # only the augmented data has more
-
 
 @dataclass(frozen=True, order=True)
 class Run:
@@ -88,8 +84,14 @@ class Study:
             recipe = replace(recipe, epochs=self.epochs)
         if isinstance(recipe.architecture, BertArchitecture) and not self.whole_bert:
             assert isinstance(recipe, TaskRecipe)
-            shape = replace(recipe.architecture, frozen_layers=_BERT_FROZEN_LAYERS)
-            recipe = replace(recipe, architecture=shape, epoch_batches=_BERT_EPOCH_BATCHES)
+            # A fifth of the work. 320 batches hold each original pair, or a part of the augmented.
+            recipe = replace(
+                recipe,
+                architecture=replace(recipe.architecture, frozen_layers=6),
+                epochs=1,
+                epoch_batches=320,
+                learning_rate=1e-4,
+            )
         usable = sources_of(recipe.architecture)
         if "translator" in usable and not self.sources["translator"]:
             return None

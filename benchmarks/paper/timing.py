@@ -43,7 +43,7 @@ def _time_each(study: Study) -> dict[str, Timing]:
 def _time(study: Study, name: str) -> Timing:
     recipe = study.recipe(Run("seen", name, 1))
     assert isinstance(recipe, TaskRecipe)
-    pairs = load_dataset(DataFiles([study.whole_file]), recipe).train
+    pairs = load_dataset(DataFiles([study.whole_file]), recipe).train.pairs
     trainer = TaskTrainer(pairs, recipe, choose_device("auto"))
     start = time.perf_counter()
     list(trainer.epoch())

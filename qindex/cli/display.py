@@ -12,17 +12,24 @@ from dataclasses import asdict, astuple
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from qindex.runtime.explanation import Explanation
     from qindex.runtime.matcher import Comparison
-    from qindex.search.results import QueryResult
+    from qindex.search.calibration import Calibration, Estimate
+    from qindex.search.results import Match, QueryResult
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 # JSON lets these stand raw, but terminals obey some and line readers split on the others.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _FIRST_STRONG_ISOLATE, _END_ISOLATE = "\u2068", "\u2069"
+_LEFT_TO_RIGHT_MARK = "\u200e"
 _SHARES = {
     "f1": "F1",
     "precision": "precision",
     "recall": "recall",
+    "calibration_error": "calibration error",
+    "f1_before": "F1 before",
+    "precision_before": "precision before",
+    "recall_before": "recall before",
     "hit_at_1": "hit@1",
     "recall_at_20": "recall@20",
     "min": "min F1",
@@ -64,10 +71,10 @@ def print_result(result: "QueryResult") -> None:
     if not result.matches:
         print("No question in this row.")
     else:
-        print("Asked already." if result.duplicate else "Not asked yet. The nearest questions:")
+        answer = "asked already." if result.duplicate else "not asked yet. The nearest questions:"
+        print(f"Probably {answer}" if result[0].doubtful else answer[0].upper() + answer[1:])
     for rank, match in enumerate(result, start=1):
-        verdict = "duplicate" if match.duplicate else "different"
-        print(f"\n{rank:>2}. {verdict}  score {match.score:.2f}  id {harmless(match.id)}")
+        print(f"\n{rank:>2}. {_verdict(match)}  id {harmless(match.id)}")
         print_text(match.question, indent=4)
         if match.answer:
             print("    Answer:")
@@ -75,9 +82,47 @@ def print_result(result: "QueryResult") -> None:
 
 
 def print_comparison(comparison: "Comparison") -> None:
-    print(f"{'duplicate' if comparison.duplicate else 'different'}  score {comparison.score:.2f}")
+    print(_verdict(comparison))
     print_text(comparison.question1, indent=4)
     print_text(comparison.question2, indent=4)
+
+
+def print_explanation(explanation: "Explanation") -> None:
+    if explanation.score is not None:
+        print(_verdict(explanation))
+        print("A word with an effect above 0 speaks for a duplicate, and below 0 against.\n")
+    for place, question in enumerate(explanation.questions):
+        if place:
+            print()
+        print_text(question.question)
+        print("attention  effect  word" if explanation.score is not None else "attention  word")
+        for word in question.words:
+            cells = [("" if word.attention is None else f"{word.attention:.0%}").rjust(9)]
+            if explanation.score is not None:
+                cells.append(("" if word.effect is None else f"{word.effect:+.1f}").rjust(6))
+            # Without a first letter of its own direction, a terminal may turn the row around.
+            print(_LEFT_TO_RIGHT_MARK * sys.stdout.isatty(), end="")
+            print(*cells, "", sep="  ", end="")
+            print_text(word.word)
+
+
+def print_calibration(found: "Calibration") -> None:
+    def expected(share: "Estimate") -> str:
+        return f"{share.expected:.0%}, and likely from {share.low:.0%} to {share.high:.0%}"
+
+    print_fields(
+        {
+            "pairs": found.pairs,
+            "threshold": f"{found.threshold:g}, now stored; it was {found.previous_threshold:g}",
+            "precision": expected(found.precision),
+            "recall": expected(found.recall),
+        }
+    )
+
+
+def _verdict(judged: "Match | Comparison | Explanation") -> str:
+    verdict = "duplicate" if judged.duplicate else "different"
+    return f"{verdict}{' (doubtful)' if judged.doubtful else ''}  score {judged.score:.2f}"
 
 
 def print_fields(fields: dict[str, object]) -> None:

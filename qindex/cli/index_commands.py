@@ -104,3 +104,23 @@ def info(index: IndexOption = "default", as_json: JsonOption = False) -> None:
         display.print_json(described)
     else:
         display.print_fields(asdict(described))
+
+
+def calibrate(
+    file: Annotated[Path, Argument(help="Some 50 pairs, under question1, question2 and label.")],
+    precision: Annotated[
+        float, Option(help="The share of duplicate verdicts that should be right.")
+    ] = 0.9,
+    index: IndexOption = "default",
+    encoding: EncodingOption = None,
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Store in an index the threshold that gives a precision on your own labelled pairs.
+
+    Example: qindex calibrate pairs.csv --precision 0.95
+    """
+    from qindex.search.index import Index
+
+    found = Index.open(index, device=device).calibrate(file, precision, encoding=encoding)
+    (display.print_json if as_json else display.print_calibration)(found)

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
 
@@ -16,17 +16,24 @@ from qindex.cli.options import (
     ThresholdOption,
     models_given,
 )
+from qindex.runtime.device import Device
+
+if TYPE_CHECKING:
+    from qindex.runtime.matcher import Matcher
+
+OneModelOption = Annotated[str | None, Option(metavar="NAME|DIR", help="If not the default.")]
+ModelIndexOption = Annotated[
+    str | None,
+    Option(envvar="QINDEX_INDEX", metavar="NAME|PATH", help="Without --model, use this one's."),
+]
 
 
 def compare(
     first: Annotated[str | None, Argument(help="A question, in quotes.")] = None,
     second: Annotated[str | None, Argument(help="Another.")] = None,
     file: Annotated[Path | None, Option(help="Pairs, under question1 and question2.")] = None,
-    model: Annotated[str | None, Option(metavar="NAME|DIR", help="If not the default.")] = None,
-    index: Annotated[
-        str | None,
-        Option(envvar="QINDEX_INDEX", metavar="NAME|PATH", help="Without --model, use this one's."),
-    ] = None,
+    model: OneModelOption = None,
+    index: ModelIndexOption = None,
     threshold: ThresholdOption = None,
     encoding: EncodingOption = None,
     device: DeviceOption = "auto",
@@ -39,14 +46,9 @@ def compare(
     if [first, second].count(None) != (2 if file else 0):
         raise BadParameter("Give either two questions or --file.")
 
-    from qindex.runtime.matcher import Matcher
-    from qindex.search.index import Index
     from qindex.tables.pairs import read_pairs
 
-    if index and not model:
-        matcher = Index.open(index, device=device).matcher
-    else:
-        matcher = Matcher.load(model or "default", device=device)
+    matcher = _matcher(model, index, device)
     comparisons = (
         matcher.compare_many(read_pairs(file, encoding), threshold=threshold)
         if file
@@ -54,6 +56,34 @@ def compare(
     )
     for comparison in comparisons:
         (display.print_json if as_json else display.print_comparison)(comparison)
+
+
+def explain(
+    first: Annotated[str, Argument(help="A question, in quotes.")],
+    second: Annotated[str | None, Argument(help="Another, to explain their verdict.")] = None,
+    model: OneModelOption = None,
+    index: ModelIndexOption = None,
+    threshold: ThresholdOption = None,
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Show the attention on each word and, for a pair, which words moved the verdict.
+
+    Example: qindex explain "متى ولد ابن خلدون؟" "أين ولد ابن خلدون؟"
+    """
+    from qindex.runtime import explanation
+
+    found = explanation.explain(_matcher(model, index, device), first, second, threshold=threshold)
+    (display.print_json if as_json else display.print_explanation)(found)
+
+
+def _matcher(model: str | None, index: str | None, device: Device) -> "Matcher":
+    from qindex.runtime.matcher import Matcher
+    from qindex.search.index import Index
+
+    if index and not model:
+        return Index.open(index, device=device).matcher
+    return Matcher.load(model or "default", device=device)
 
 
 def evaluate(

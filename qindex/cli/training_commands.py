@@ -36,7 +36,7 @@ def augment(
 
 
 def train(
-    files: Annotated[list[Path], Argument(help=_PAIRS)],
+    files: Annotated[list[Path], Argument(help=f"{_PAIRS} Or groups, under question and group.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the model.")],
     dev: Annotated[
         list[Path] | None, Option(help="Pairs to measure on. The default recipe tunes on them.")
@@ -48,8 +48,11 @@ def train(
         list[Path] | None, Option(help="Pairs whose questions must not be trained on.")
     ] = None,
     recipe: Annotated[
-        str, Option(metavar="NAME|TOML", help="Such as paper, inception or onekaggler.")
-    ] = "default",
+        str | None, Option(metavar="NAME|TOML", help="Such as paper, inception or onekaggler.")
+    ] = None,
+    start: Annotated[
+        str | None, Option("--from", metavar="NAME|DIR", help="Adapt this model, such as default.")
+    ] = None,
     epochs: Annotated[int | None, Option(min=1, help="If not the recipe's.")] = None,
     seed: Annotated[
         list[int] | None, Option(min=0, max=2**32 - 1, help="Repeat it for a model of each seed.")
@@ -63,20 +66,21 @@ def train(
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
-    """Train a model on labelled pairs. The same command resumes an interrupted run.
+    """Train a model on labelled pairs or groups. The same command resumes an interrupted run.
 
-    Example: qindex train pairs.csv --out models/mine
+    Example: qindex train pairs.csv --from default --out models/mine
     """
     from qindex.training.recipe_file import load_recipe
-    from qindex.training.sources import with_sources
+    from qindex.training.sources import with_sources, with_start
 
     chosen = with_sources(
-        load_recipe(recipe),
+        load_recipe(recipe or ("adapt" if start else "default")),
         backbone=backbone,
         elmo=elmo,
         word_vectors=word_vectors,
         translator=translator,
     )
+    chosen = with_start(chosen, start)
     seeds = list(dict.fromkeys(seed or [chosen.seed]))
 
     from qindex.model.saved import seed_folders
@@ -106,7 +110,7 @@ def plot(
     file: LabelledPairs,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the PNG files.")],
     model: Annotated[
-        list[str] | None, Option(metavar="NAME|DIR", help="Adds curves, a map and attention.")
+        list[str] | None, Option(metavar="NAME|DIR", help="Adds the model's own figures.")
     ] = None,
     mark: Annotated[
         list[str] | None, Option(help="On the map, colour the questions with these words.")

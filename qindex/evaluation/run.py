@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +13,8 @@ from qindex.evaluation.vote import VoteMeasures, each_model, measure_vote, score
 from qindex.runtime.device import Device
 from qindex.runtime.matcher import Matcher
 from qindex.search.index import Index
-from qindex.tables import roles
-from qindex.tables.delimited import read_table
-from qindex.tables.pairs import Pair, labelled_pairs
+from qindex.tables.groups import has_pairs, read_pairs_or_groups
+from qindex.tables.pairs import Pair, labelled_pairs, labels_of
 
 
 def evaluate(
@@ -49,7 +47,7 @@ def evaluate_models(
     if isinstance(labelled, GroupedCorpus):
         yield from ((name, evaluate_search(labelled, name, device)) for name in names)
         return
-    labels, ballots = np.array([pair.duplicate for pair in labelled]), []
+    labels, ballots = labels_of(labelled), []
     for name in names:
         ballots += score_with_each([name], [pair[:2] for pair in labelled], device, threshold)
         yield name, measure_pairs(ballots[-1].scores, labels, ballots[-1].threshold)
@@ -60,20 +58,14 @@ def evaluate_models(
 def _read(
     file: Path, threshold: float | None, split: str | None, encoding: str | None
 ) -> list[Pair] | GroupedCorpus:
-    either = replace(roles.QUESTION, names=roles.QUESTION.names + roles.FIRST_QUESTION.names)
-    table = read_table(file, either, encoding)
-    if table.find(roles.FIRST_QUESTION) is not None:
+    table = read_pairs_or_groups(file, encoding)
+    if has_pairs(table):
         if split is not None:
             raise QindexError(f"{file} has pairs, and --split is for groups. Leave it out.")
         pairs = labelled_pairs(table)
         if not any(pair.duplicate for pair in pairs):
             raise QindexError(f"No pair of {file} is a duplicate, so there is no F1. Add some.")
         return pairs
-    if table.find(roles.GROUP) is None:
-        raise QindexError(
-            f"{file} has no labels. "
-            "Give a file with the columns question1, question2 and label, or question and group."
-        )
     if threshold is not None:
         raise QindexError(f"{file} has groups, and --threshold is for pairs. Leave it out.")
     return GroupedCorpus.from_table(table, split)
@@ -84,7 +76,7 @@ def evaluate_pairs(
 ) -> PairMeasures:
     cut = matcher.threshold(threshold)
     scores = [result.score for result in matcher.compare_many(pair[:2] for pair in pairs)]
-    return measure_pairs(np.array(scores), np.array([pair.duplicate for pair in pairs]), cut)
+    return measure_pairs(np.array(scores), labels_of(pairs), cut)
 
 
 def evaluate_search(corpus: GroupedCorpus, model: str, device: Device = "auto") -> SearchMeasures:

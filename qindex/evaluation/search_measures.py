@@ -7,6 +7,7 @@ from typing import Self
 
 from qindex.errors import QindexError
 from qindex.tables import roles
+from qindex.tables.groups import label_in
 from qindex.tables.table import Table
 from qindex.text import canonical
 
@@ -33,15 +34,19 @@ class GroupedCorpus:
         """Rows with group mates are asked: those of `split`, or by default of test, if marked."""
         text, group = table.require(roles.QUESTION), table.require(roles.GROUP)
         split_place = table.require(roles.SPLIT) if split else table.find(roles.SPLIT)
-        split = (split or "test").lower()
+        split = label_in(split or "test")
         rows = [cells for cells in table.rows.values() if canonical(cells[text])]
-        groups = [cells[group].strip() for cells in rows]
+        family = table.find(roles.FAMILY)
+        groups = [label_in(cells[group]) for cells in rows]
+        if family is not None:  # each family names its groups afresh
+            families = (label_in(cells[family]) for cells in rows)
+            groups = [name and f"{kin}\n{name}" for kin, name in zip(families, groups, strict=True)]
         sizes = Counter(filter(None, groups))  # a row with no group has no mates
         asked = [
             row
             for row, cells in enumerate(rows)
             if sizes[groups[row]] > 1
-            and (split_place is None or cells[split_place].strip().lower() == split)
+            and (split_place is None or label_in(cells[split_place]) == split)
         ]
         if not asked:
             which = "row" if split_place is None else f"row of the split '{split}'"

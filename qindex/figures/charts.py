@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from qindex.arrays import Floats, Sentence, TextPair
+from qindex.arrays import Flags, Floats, Sentence, TextPair
+from qindex.evaluation import pair_measures
 from qindex.training.augment_file import StepCounts
 
 _LABELS_A_PANEL = 10
@@ -120,6 +121,22 @@ def attention(sentences: Sequence[Sentence], shares: Sequence[Floats]) -> Figure
         axes.set(ylabel="Attention", ymargin=0.2)
         if _runs_right_to_left(" ".join(words)):
             axes.invert_xaxis()
+    return figure
+
+
+def reliability(sets: Mapping[str, tuple[Floats, Flags]]) -> Figure:
+    """For each named set, its scores and its labels."""
+    figure = _figure(6, 6.5)
+    shares, counts = figure.subplots(2, sharex=True, height_ratios=[3, 1])
+    shares.plot([0, 1], [0, 1], "--", color="grey", label="Calibrated")
+    for name, scored in sets.items():
+        pairs, scores, duplicates = zip(*pair_measures.reliability(*scored), strict=True)
+        error = pair_measures.calibration_error(*scored)
+        shares.plot(scores, duplicates, "o-", label=f"{_plain(name, 40)}: error {error:.3f}")
+        counts.plot(scores, pairs, "o-")
+    shares.set(title="How often a score comes true", ylabel="Share that are duplicates")
+    shares.legend()
+    counts.set(xlabel="Score", ylabel="Pairs", yscale="log")
     return figure
 
 

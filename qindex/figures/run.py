@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import torch
+import numpy as np
 
 from qindex.errors import QindexError, needs_extra
 from qindex.evaluation.vote import each_model
@@ -15,8 +15,7 @@ from qindex.model.architecture import Architecture, SiameseArchitecture
 from qindex.model.saved import SavedModel
 from qindex.runtime.device import Device
 from qindex.runtime.matcher import Matcher, require_words
-from qindex.runtime.siamese_engine import SiameseEngine
-from qindex.tables.pairs import questions_of, read_labelled_pairs
+from qindex.tables.pairs import Pair, labels_of, questions_of, read_labelled_pairs
 from qindex.text import canonical
 from qindex.training.augment_file import augment_and_count
 from qindex.training.history import HISTORY_FILE, History
@@ -30,6 +29,7 @@ with needs_extra("paper"):
 log = logging.getLogger(__name__)
 
 MAPPED_QUESTIONS = 3000
+SCORED_PAIRS = 3000
 
 
 def plot(
@@ -42,7 +42,7 @@ def plot(
     device: Device = "auto",
     encoding: str | None = None,
 ) -> Iterator[Path]:
-    """Draw each figure into the folder `out`. The map and the attention are the first model's."""
+    """Draw each figure into the folder `out`. All but the curves are of the first model."""
     for text in (*marks, *questions):
         require_words(text)
     folders = each_model(models)
@@ -62,6 +62,7 @@ def plot(
         "curves": _curves(folders),
         "map": _map(matcher, asked, marks),
         "attention": _attention(matcher, questions or asked[:4]),
+        "reliability": _reliability(matcher, pairs),
     }
     for name, figure in figures.items():
         if figure:
@@ -115,14 +116,16 @@ def _commonest_openings(forms: Sequence[str]) -> list[str]:
     return [opening for opening, _ in openings.most_common(4)]
 
 
-@torch.no_grad()
 def _attention(matcher: Matcher, questions: Sequence[str]) -> Figure | None:
-    shape = matcher.model.architecture
-    if not isinstance(shape, SiameseArchitecture) or shape.pooling == "last" or shape.translate:
-        log.info("No attention: it is drawn for the paper's network, on the words as asked.")
+    if not matcher.model.has_attention:
+        log.info("No attention: the model has none on a question's words.")
         return None
-    assert isinstance(matcher.engine, SiameseEngine)
-    network = matcher.engine.network
-    sentences = [shape.reading.words(matcher.form(question)) for question in questions]
-    shares = network.attention.shares(*network.states(sentences))
-    return charts.attention(sentences, list(shares.cpu().numpy()))
+    words = matcher.model.architecture.reading.words
+    sentences = [words(matcher.form(question)) for question in questions]
+    return charts.attention(sentences, [matcher.engine.attention(each) for each in sentences])
+
+
+def _reliability(matcher: Matcher, pairs: list[Pair]) -> Figure:
+    sample = random.Random(1).sample(pairs, min(len(pairs), SCORED_PAIRS))
+    scores = [result.score for result in matcher.compare_many(pair[:2] for pair in sample)]
+    return charts.reliability({matcher.model.name: (np.array(scores), labels_of(sample))})

@@ -30,8 +30,8 @@ class Encoder(nn.Module):
         self.spelling_attention = SequenceAttention(shape.vector_size)
         self.spelling_weight = nn.Parameter(torch.ones(1))
 
-    def forward(self, words: Tensor, spelling: Tensor, mask: Tensor) -> Tensor:
-        """(batch, words, word size), (batch, words, half) and a mask to unit vectors."""
+    def forward(self, words: Tensor, spelling: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """(batch, words, word size), (batch, words, half) and a mask to vectors and attention."""
         states = pad(self.skip(words), (0, self.half_size))  # (batch, words, vector)
         if self.recurrent:
             context = words
@@ -40,4 +40,5 @@ class Encoder(nn.Module):
             states = states + context
         meaning = normalize(self.meaning_attention(states, states, mask))  # (batch, vector)
         letters = normalize(self.spelling_attention(states, spelling, mask))  # (batch, half)
-        return normalize(meaning + self.spelling_weight * pad(letters, (self.half_size, 0)))
+        vectors = normalize(meaning + self.spelling_weight * pad(letters, (self.half_size, 0)))
+        return vectors, self.meaning_attention.shares(states, mask)

@@ -37,3 +37,10 @@ class Head(nn.Module):
         squared = (left - right) ** 2
         correction = self.bound * torch.tanh(self.mlp(squared * self.input_scale).squeeze(-1))
         return self.offset - self.slope * squared.sum(dim=-1) + correction
+
+    @torch.no_grad()
+    def rescale(self, slope: float, offset: float) -> None:
+        """Make every logit `slope` times what it was, plus `offset`."""
+        self.offset.mul_(slope).add_(offset)
+        self.slope.mul_(slope)
+        self.bound *= slope

@@ -36,18 +36,18 @@ class Network(StoredNetwork):
         network.load_trained(weights)
         return network.eval()
 
-    def forward(self, sentences: Sequence[Sentence]) -> Tensor:
-        """One unit vector for each sentence."""
+    def forward(self, sentences: Sequence[Sentence]) -> tuple[Tensor, Tensor]:
+        """One unit vector for each sentence, and the attention on each of its words."""
         spelling = torch.from_numpy(self.speller.batch(sentences)).to(self.device)
         mask = torch.from_numpy(word_mask(sentences)).to(self.device)
-        vectors: Tensor = self.encoder(self.words(sentences), spelling, mask)
-        return vectors
+        vectors, attention = self.encoder(self.words(sentences), spelling, mask)
+        return vectors, attention
 
     def encode(self, sentences: Sequence[Sentence], batch_size: int) -> Tensor:
-        """As `forward`, in batches of like length so that little work goes on padding."""
+        """The vectors, in batches of like length so that little work goes on padding."""
         order = torch.tensor([len(" ".join(sentence)) for sentence in sentences]).argsort()
         batches = [[sentences[row] for row in rows] for rows in order.split(batch_size)]
-        return torch.cat([self(batch).float() for batch in batches])[order.argsort()]
+        return torch.cat([self(batch)[0].float() for batch in batches])[order.argsort()]
 
     def fitted(self) -> dict[str, Tensor]:
         return {"rarity": torch.from_numpy(self.rarity)}

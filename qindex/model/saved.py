@@ -107,6 +107,14 @@ class SavedModel:
             )
         return self.architecture.vector_size
 
+    @property
+    def has_attention(self) -> bool:
+        """On the words of the question itself, not of a translation."""
+        shape = self.architecture
+        if isinstance(shape, SiameseArchitecture):
+            return shape.pooling == "attention" and not shape.translate
+        return isinstance(shape, Architecture)
+
     def shape(self, kind: type[Shape]) -> Shape:
         """The architecture, for code that serves one system."""
         assert isinstance(self.architecture, kind)

@@ -10,5 +10,8 @@ class Engine(Protocol):
     def encode(self, sentences: Sequence[Sentence]) -> Floats:
         """One vector for each sentence."""
 
+    def attention(self, sentence: Sentence) -> Floats:
+        """Each word's share of the sentence's vector, for a model that has attention."""
+
     def judge(self, left: Floats, right: Floats) -> Floats:
         """For each row, the probability that the two vectors are of duplicates."""

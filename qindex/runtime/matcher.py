@@ -30,6 +30,7 @@ class Comparison:
     question2: str
     score: float
     duplicate: bool
+    doubtful: bool
 
 
 class Matcher:
@@ -86,7 +87,8 @@ class Matcher:
             scores = dict(zip(readable, self._score(readable), strict=True)) if readable else {}
             for pair, two in zip(batch, forms, strict=True):
                 settled = settle(float(scores[two]), two[0] == two[1]) if two in scores else 0.0
-                results.append(Comparison(*pair, settled, two in scores and settled >= cut))
+                duplicate = two in scores and settled >= cut
+                results.append(Comparison(*pair, settled, duplicate, in_doubt(settled, duplicate)))
         return results
 
     def threshold(self, chosen: float | None = None) -> float:
@@ -114,6 +116,11 @@ class Matcher:
 def settle(probability: float, same_question: bool) -> float:
     """The score that users see. It is 1 for the very same question, and for no other."""
     return 1.0 if same_question else min(round(probability, 6), 0.999999)
+
+
+def in_doubt(score: float, duplicate: bool) -> bool:
+    """Whether, by its own score, the verdict is wrong more than one time in four."""
+    return (score if duplicate else 1 - score) < 0.75
 
 
 def require_words(question: str) -> None:

@@ -14,6 +14,7 @@ from qindex.model.pieces import PieceCutter
 from qindex.model.saved import SavedModel
 from qindex.model.spelling import Speller, word_mask
 from qindex.model.vocabulary import Vocabulary
+from qindex.odds import probability
 from qindex.runtime.compiled import compiled_folder
 
 _BATCH_PIECES = 400  # few enough that a layer's activations stay in the CPU's cache
@@ -39,11 +40,14 @@ class OnnxEngine:
         vectors = np.empty((len(sentences), self._size), dtype=np.float32)
 
         def fill(rows: list[int]) -> None:
-            vectors[rows] = self._encode_batch([sentences[row] for row in rows])
+            vectors[rows] = self._read([sentences[row] for row in rows])[0]
 
         with ThreadPoolExecutor(_cores()) as pool:
             list(pool.map(fill, self._batches(sentences)))
         return vectors
+
+    def attention(self, sentence: Sentence) -> Floats:
+        return np.asarray(self._read([sentence])[1][0])
 
     def judge(self, left: Floats, right: Floats) -> Floats:
         scores = np.empty(len(left), dtype=np.float32)
@@ -51,7 +55,7 @@ class OnnxEngine:
         def fill(start: int) -> None:
             rows = slice(start, start + _BATCH_PAIRS)
             (logits,) = self._head.run(None, {"left": left[rows], "right": right[rows]})
-            scores[rows] = np.exp(-np.logaddexp(0, -logits))
+            scores[rows] = probability(logits)
 
         with ThreadPoolExecutor(_cores()) as pool:
             list(pool.map(fill, range(0, len(left), _BATCH_PAIRS)))
@@ -66,7 +70,8 @@ class OnnxEngine:
             size = max(1, _BATCH_PIECES // (length + 2))
             yield from (rows[start : start + size] for start in range(0, len(rows), size))
 
-    def _encode_batch(self, sentences: Sequence[Sentence]) -> Floats:
+    def _read(self, sentences: Sequence[Sentence]) -> list[Floats]:
+        """The vectors, and the attention on each word."""
         batch = self._cutter.batch(sentences)
         embeddings = self._embeddings[batch.ids].astype(np.float32)
         (pieces,) = self._backbone.run(None, {"embeddings": embeddings})
@@ -75,7 +80,7 @@ class OnnxEngine:
             "spelling": self._speller.batch(sentences),
             "mask": word_mask(sentences),
         }
-        return np.asarray(self._encoder.run(None, inputs)[0])
+        return list(self._encoder.run(None, inputs))
 
 
 def _open(graph: Path) -> onnxruntime.InferenceSession:

@@ -23,6 +23,10 @@ class SiameseEngine:
         return np.asarray(torch.cat(batches))
 
     @torch.no_grad()
+    def attention(self, sentence: Sentence) -> Floats:
+        return np.asarray(self.network.attention.shares(*self.network.states([sentence]))[0].cpu())
+
+    @torch.no_grad()
     def judge(self, left: Floats, right: Floats) -> Floats:
         pair = (torch.tensor(side, device=self.network.device) for side in (left, right))
         return np.asarray(self.network.probability(self.network.judge(*pair)).cpu())

@@ -22,6 +22,10 @@ class TorchEngine:
         return np.asarray(self._network.encode(sentences, _BATCH_SIZE).cpu())
 
     @torch.inference_mode()
+    def attention(self, sentence: Sentence) -> Floats:
+        return np.asarray(self._network([sentence])[1][0].cpu())
+
+    @torch.inference_mode()
     def judge(self, left: Floats, right: Floats) -> Floats:
         pair = (torch.tensor(side, device=self._network.device) for side in (left, right))
         return np.asarray(self._network.head(*pair).sigmoid().cpu())

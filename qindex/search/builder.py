@@ -1,10 +1,12 @@
-"""Writing a new index. It takes the place of an earlier one in a single rename."""
+"""Writing an index. The new file takes the place of an earlier one in a single rename."""
 
 import json
+import logging
+import shutil
 import sqlite3
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,9 +16,12 @@ from tqdm import tqdm
 
 from qindex.errors import QindexError
 from qindex.files import replacing
+from qindex.model.saved import SavedModel
 from qindex.runtime.matcher import Matcher
-from qindex.search.store import DATABASE_FILE, INDEX_FORMAT, VECTOR_TYPE
+from qindex.search.store import DATABASE_FILE, INDEX_FORMAT, VECTOR_TYPE, Store
 from qindex.tables.questions import Question
+
+log = logging.getLogger(__name__)
 
 _TEXTS_AT_ONCE = 2048
 
@@ -31,15 +36,35 @@ def check_vacant(folder: Path) -> None:
 def write_index(
     questions: Sequence[Question], folder: Path, matcher: Matcher, *, replace: bool, progress: bool
 ) -> None:
+    with _draft_of(folder) as draft:
+        if not replace:
+            check_vacant(folder)  # another build may have finished since the caller looked
+        with closing(Database(draft)) as database:
+            _fill(database, questions, matcher, progress)
+        _warn_of_lost_threshold(folder, matcher.model)
+
+
+def write_threshold(folder: Path, model: SavedModel) -> None:
+    """Store the model's threshold in an index that has this model."""
+    with _draft_of(folder) as draft:
+        with closing(Store(folder)) as store:
+            if store.fingerprint != model.fingerprint:
+                raise QindexError(f"{folder} has been built with another model. Calibrate again.")
+        shutil.copy(folder / DATABASE_FILE, draft)
+        with closing(Database(draft)) as database, database.atomic():
+            database.execute("update model set settings = ?", [model.settings])
+
+
+@contextmanager
+def _draft_of(folder: Path) -> Iterator[Path]:
+    """A file to write, which becomes the index if the block succeeds."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "build.lock", timeout=0):
-            if not replace:
-                check_vacant(folder)  # another build may have finished since the caller looked
             for leftover in folder.glob(f"{DATABASE_FILE}.*.partial*"):  # of a killed build
                 leftover.unlink()
-            with replacing(folder / DATABASE_FILE) as draft, closing(Database(draft)) as database:
-                _fill(database, questions, matcher, progress)
+            with replacing(folder / DATABASE_FILE) as draft:
+                yield draft
     except Timeout as error:
         raise QindexError(f"Another build is writing {folder}. Wait for it to end.") from error
     except (OSError, sqlite3.OperationalError) as error:
@@ -47,6 +72,12 @@ def write_index(
             f"Cannot write an index at {folder} ({error}). "
             "Free some space, or give --index a writable folder."
         ) from error
+
+
+def _warn_of_lost_threshold(folder: Path, model: SavedModel) -> None:
+    with suppress(QindexError), closing(Store(folder)) as store:  # there may be none, or no use
+        if store.fingerprint == model.fingerprint and store.model().threshold != model.threshold:
+            log.warning("The index had been calibrated. Run `qindex calibrate` again.")
 
 
 def _fill(

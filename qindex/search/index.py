@@ -1,23 +1,28 @@
 """An index of questions, to ask whether one has been asked already."""
 
+import dataclasses
 import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from qindex.arrays import Floats
 from qindex.errors import QindexError
 from qindex.runtime.device import Device
-from qindex.runtime.matcher import Matcher, require_words, settle
+from qindex.runtime.matcher import Matcher, in_doubt, require_words, settle
 from qindex.search.neighbours import Neighbours
 from qindex.search.results import IndexInfo, Match, QueryResult
 from qindex.search.store import Store
+from qindex.tables.pairs import labelled_pairs_from
 from qindex.tables.questions import Columns, Source, read_questions
 from qindex.tables.table import as_text
+
+if TYPE_CHECKING:
+    from qindex.search.calibration import Calibration
 
 _MIN_CANDIDATES = 50  # neighbours that the head re-scores, however few matches are wanted
 _CANDIDATES_AT_ONCE = 25_000
@@ -89,6 +94,23 @@ class Index:
             raise QindexError("query_many takes one column, not a DataFrame. Give frame[name].")
         return self._search(map(as_text, texts), min(k, 2**31), self.matcher.threshold(threshold))
 
+    def calibrate(
+        self,
+        pairs: str | os.PathLike[str] | Iterable[tuple[str, str, object]],
+        precision: float = 0.9,
+        *,
+        encoding: str | None = None,
+    ) -> "Calibration":
+        """Store the threshold that gives this precision on labelled pairs, or on a file of them."""
+        from qindex.search.builder import write_threshold
+        from qindex.search.calibration import calibrate
+
+        found = calibrate(self.matcher, labelled_pairs_from(pairs, encoding), precision)
+        model = dataclasses.replace(self.matcher.model, threshold=found.threshold)
+        write_threshold(self._store.folder, model)
+        self.matcher.model = model
+        return found
+
     def info(self) -> IndexInfo:
         store, model = self._store, self.matcher.model
         return IndexInfo(
@@ -144,7 +166,9 @@ class Index:
 
     def _matches(self, scores: dict[int, float], k: int, threshold: float) -> Iterator[Match]:
         for text, score in sorted(scores.items(), key=lambda item: -item[1]):
+            duplicate = score >= threshold
+            doubtful = in_doubt(score, duplicate)
             for row in self._store.rows(text, k):
                 yield Match(
-                    row.id, row.question, score, score >= threshold, row.answer, row.metadata
+                    row.id, row.question, score, duplicate, row.answer, row.metadata, doubtful
                 )

@@ -13,6 +13,7 @@ class Match:
     duplicate: bool
     answer: str | None
     metadata: dict[str, str]
+    doubtful: bool
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,14 @@
 """Files of question pairs, with labels or without."""
 
 import logging
+import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from qindex.arrays import Flags
 from qindex.errors import QindexError
 from qindex.tables import roles
 from qindex.tables.delimited import read_table
@@ -27,6 +31,10 @@ def questions_of(pairs: Iterable[Pair]) -> list[str]:
     return list(dict.fromkeys(question for pair in pairs for question in pair[:2]))
 
 
+def labels_of(pairs: Iterable[Pair]) -> Flags:
+    return np.array([pair.duplicate for pair in pairs], dtype=bool)
+
+
 def read_pairs(path: Path, encoding: str | None = None) -> list[tuple[str, str]]:
     return pairs_of(read_table(path, roles.FIRST_QUESTION, encoding))
 
@@ -38,6 +46,22 @@ def pairs_of(table: Table) -> list[tuple[str, str]]:
 
 def read_labelled_pairs(path: Path, encoding: str | None = None) -> list[Pair]:
     return labelled_pairs(read_table(path, roles.FIRST_QUESTION, encoding))
+
+
+def labelled_pairs_from(source: Any, encoding: str | None = None) -> list[Pair]:
+    """Of a file, a DataFrame, or rows: dicts, or two questions and a label."""
+    if isinstance(source, str | os.PathLike):
+        return read_labelled_pairs(Path(source), encoding)
+    rows = source.to_dict("records") if hasattr(source, "columns") else source
+    return labelled_pairs(Table.from_records(map(_named, rows), "question1"))
+
+
+def _named(row: Any) -> Any:
+    if not isinstance(row, tuple | list):
+        return row
+    if len(row) != 3:
+        raise QindexError(f"A row has {len(row)} values. Give two questions and a label.")
+    return dict(zip(("question1", "question2", "label"), row, strict=True))
 
 
 def labelled_pairs(table: Table) -> list[Pair]:

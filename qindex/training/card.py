@@ -20,7 +20,7 @@ def write_card(
     model: SavedModel,
     files: DataFiles,
     recipe: AnyRecipe,
-    training_pairs: int,
+    training_rows: int,
     dev: dict[str, PairMeasures],
     command: str | None,
 ) -> None:
@@ -37,10 +37,11 @@ def write_card(
         "",
         f"Fingerprint `{model.fingerprint}`.",
         *_sources(model),
+        *_start(recipe),
         "",
         "## Data",
         "",
-        f"{training_pairs:,} labelled pairs, before augmentation. The licences of these files and",
+        f"{training_rows:,} labelled rows, before augmentation. The licences of these files and",
         "of any pretrained part bear on how the model may be used.",
         "",
         "| File | Use | SHA-256 begins |",
@@ -75,6 +76,11 @@ def _sources(model: SavedModel) -> list[str]:
         at = f" at revision `{revision}`" if revision else ""
         lines.append(f"It needs the backbone `{vars(shape)['backbone']}`{at}.")
     return lines
+
+
+def _start(recipe: AnyRecipe) -> list[str]:
+    start = getattr(recipe, "start", "")
+    return [f"It was adapted from `{start}`, whose licence holds for it too."] if start else []
 
 
 def _figures(name: str, measures: PairMeasures) -> str:

@@ -1,16 +1,16 @@
-"""The pairs that a run trains on, and those that choose its threshold."""
+"""What a run trains on, and the pairs that choose its threshold."""
 
 import logging
-import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 from qindex.errors import QindexError
-from qindex.tables.pairs import Pair, questions_of, read_labelled_pairs, read_pairs
+from qindex.tables.groups import has_pairs, members_of, read_pairs_or_groups
+from qindex.tables.pairs import Pair, labelled_pairs, read_pairs
 from qindex.text import canonical
-from qindex.training.augmentation import connected
+from qindex.training.examples import Examples
 from qindex.training.recipe import AnyRecipe, Recipe
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ class DataFiles:
 class Dataset:
     """In the form that the recipe's model reads."""
 
-    train: list[Pair]
+    train: Examples
     dev: dict[str, list[Pair]]  # each set under the name that reports give it
 
 
@@ -45,52 +45,39 @@ def load_dataset(files: DataFiles, recipe: AnyRecipe) -> Dataset:
         for pair in read_pairs(path, files.encoding)
         for question in pair
     }
-    form = recipe.architecture.reading.form
 
-    def read(path: Path) -> list[Pair]:
-        raw = read_labelled_pairs(path, files.encoding)
-        pairs = [Pair(form(a), form(b), label) for a, b, label in raw]
-        return _without(pairs, excluded, "an excluded")
+    def read(path: Path) -> Examples:
+        return _without(_read(path, files.encoding, recipe), excluded, "an excluded")
 
-    train = [pair for path in files.train for pair in read(path)]
+    parts = [read(path) for path in files.train]
     dev = {str(path): read(path) for path in files.dev}
     for path in files.divide:
-        kept, dev[f"a third of {path}"] = _hold_out(read(path), 1 / 3)
-        train += kept
+        kept, dev[f"a third of {path}"] = read(path).divide(1 / 3)
+        parts.append(kept)
+    train = Examples.joined(parts)
     if isinstance(recipe, Recipe):
         if not dev and recipe.dev_share:
-            train, dev["the part held out"] = _hold_out(train, recipe.dev_share)
-        train = _without(train, set(questions_of(chain(*dev.values()))), "a dev")
+            train, dev["the part held out"] = train.divide(recipe.dev_share)
+        train = _without(train, set(chain(*(part.questions for part in dev.values()))), "a dev")
 
-    for name, pairs in [("the training set", train), *dev.items()]:
-        if len({pair.duplicate for pair in pairs}) < 2:
+    for name, part in [("the training set", train), *dev.items()]:
+        if len(part.labels) < 2:
             raise QindexError(
-                f"The {len(pairs)} pairs of {name} need both duplicates and non-duplicates. "
-                "Add pairs, or give --dev a file about other questions."
+                f"The {len(part)} rows of {name} need both duplicates and non-duplicates. "
+                "Add rows, or give --dev a file about other questions."
             )
-    return Dataset(train, dev)
+    return Dataset(train, {name: part.as_pairs() for name, part in dev.items()})
 
 
-def _without(pairs: list[Pair], questions: set[str], kind: str) -> list[Pair]:
-    kept = [pair for pair in pairs if questions.isdisjoint(map(canonical, pair[:2]))]
-    if len(kept) < len(pairs):
-        log.info("Pairs left out for having %s question: %d.", kind, len(pairs) - len(kept))
+def _read(path: Path, encoding: str | None, recipe: AnyRecipe) -> Examples:
+    table, form = read_pairs_or_groups(path, encoding), recipe.architecture.reading.form
+    if has_pairs(table):
+        return Examples([Pair(form(a), form(b), label) for a, b, label in labelled_pairs(table)])
+    return Examples([], [row._replace(question=form(row.question)) for row in members_of(table)])
+
+
+def _without(examples: Examples, questions: set[str], kind: str) -> Examples:
+    kept = examples.without(questions)
+    if len(kept) < len(examples):
+        log.info("Rows left out for having %s question: %d.", kind, len(examples) - len(kept))
     return kept
-
-
-def _hold_out(pairs: list[Pair], share: float) -> tuple[list[Pair], list[Pair]]:
-    """Set aside whole connected components, so that dev questions are never trained on."""
-    component = connected(questions_of(pairs), pairs)
-    components: dict[str, list[Pair]] = {}
-    for pair in pairs:
-        components.setdefault(component[pair.first][0], []).append(pair)
-    shuffled = list(components.values())
-    random.Random(1).shuffle(shuffled)  # not the run's seed: all seeds are measured on one part
-
-    train: list[Pair] = []
-    dev: list[Pair] = []
-    wanted = share * len(pairs)
-    for part in shuffled:
-        short = len(dev) < wanted or len({pair.duplicate for pair in dev}) < 2
-        (dev if short and len(part) <= len(pairs) / 3 else train).extend(part)
-    return train, dev

@@ -12,6 +12,7 @@ class Recipe:
     """For qindex's own network."""
 
     architecture: Architecture = field(default_factory=Architecture)
+    start: str = ""  # a model to go on from, by name or folder; it brings its architecture
     seed: int = 1
     epochs: int = 6
     batch_questions: int = 96
@@ -23,6 +24,7 @@ class Recipe:
     mined_weight: float = 0.5
     least_spelling_weight: float = 0.7  # the weight is raised to this after the last epoch
     head_trust: float = 0.5  # the share of the MLP's correction that is kept after it
+    calibrate: bool = False  # whether scores are then scaled to be true of the dev sets
     dev_share: float = 0.1  # held out when no dev file is given; with 0 the threshold is 0.5
 
 

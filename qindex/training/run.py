@@ -11,17 +11,17 @@ import numpy as np
 from tqdm import tqdm
 
 from qindex.errors import QindexError
-from qindex.evaluation.pair_measures import PairMeasures, choose_threshold, measure_pairs
+from qindex.evaluation.pair_measures import Gain, PairMeasures, choose_threshold, measure_pairs
 from qindex.model.hub import digest_of
 from qindex.model.saved import CHECKPOINT_FILE, SETTINGS_FILE, SavedModel, seed_folders
 from qindex.runtime.device import Device, choose_device
-from qindex.tables.pairs import Pair
+from qindex.tables.pairs import Pair, labels_of
 from qindex.training.card import CARD_FILE, write_card
 from qindex.training.dataset import DataFiles, Dataset, load_dataset
 from qindex.training.history import Epoch, History
 from qindex.training.recipe import AnyRecipe, Recipe
 from qindex.training.search_trainer import SearchTrainer
-from qindex.training.sources import with_sources
+from qindex.training.sources import with_sources, with_start
 from qindex.training.task_trainer import TaskTrainer
 from qindex.training.trainer import Trainer
 
@@ -53,6 +53,7 @@ class Run:
     files: DataFiles
     data: Dataset
     recipe: AnyRecipe
+    start: SavedModel | None
     out: Path
     digest: str  # of all that decides the model, bar the seed
 
@@ -60,26 +61,31 @@ class Run:
     def prepare(cls, files: DataFiles, recipe: AnyRecipe, out: Path) -> Self:
         if out.is_file():
             raise QindexError(f"{out} is a file. Give --out a folder for the model.")
-        recipe, data = with_sources(recipe), load_dataset(files, recipe)
+        recipe = with_start(with_sources(recipe))
+        data, name = load_dataset(files, recipe), getattr(recipe, "start", "")
+        start = SavedModel.load(name) if name else None
         vectors = Path(getattr(recipe.architecture, "word_vectors", ""))
-        inputs = data.train, list(data.dev.values()), vectors.is_file() and digest_of([vectors])
+        sources = vectors.is_file() and digest_of([vectors]), start and start.fingerprint
+        inputs = data.train, list(data.dev.values()), sources
         digest = hashlib.sha256(repr((inputs, replace(recipe, seed=0))).encode()).hexdigest()
-        return cls(files, data, recipe, out, digest)
+        return cls(files, data, recipe, start, out, digest)
 
     def train(
         self, name: str, device: str, overwrite: bool, command: str | None
     ) -> dict[str, PairMeasures]:
         data, recipe, out = self.data, self.recipe, self.out
         trainer: Trainer = (
-            SearchTrainer(data.train, recipe, device)
+            SearchTrainer(data, recipe, device)
             if isinstance(recipe, Recipe)
-            else TaskTrainer(data.train, recipe, device)
+            else TaskTrainer(data.train.as_pairs(), recipe, device)
         )
         out.mkdir(parents=True, exist_ok=True)
+        before = self._measure_start(trainer)
         self._run_epochs(trainer, overwrite)
 
         network, shape = trainer.network, trainer.finish()
         threshold, measures = self._measure(trainer, data.dev)
+        measures |= {dev: _gain(dev, before[dev], measures[dev]) for dev in before}
         model = SavedModel(name, shape, network.pin, threshold, network.serialize())
         parameters = sum(weight.numel() for weight in network.trained().values())
         History(self.digest, parameters, trainer.history).save(out)
@@ -109,17 +115,28 @@ class Run:
             figures = "".join(f", dev F1 {100 * share:.1f}" for share in f1.values())
             log.info("%s: %.0f s, loss %.3f%s", title, seconds, loss, figures)
 
+    def _measure_start(self, trainer: Trainer) -> dict[str, PairMeasures]:
+        if not self.start:
+            return {}
+        return {
+            name: measure_pairs(trainer.score(pairs), labels_of(pairs), self.start.threshold)
+            for name, pairs in self.data.dev.items()
+        }
+
     def _measure(
         self, trainer: Trainer, dev: dict[str, list[Pair]]
     ) -> tuple[float, dict[str, PairMeasures]]:
         """One threshold for all the dev sets, and the figures of each at it."""
-        scored = {
-            name: (trainer.score(pairs), np.array([pair.duplicate for pair in pairs]))
-            for name, pairs in dev.items()
-        }
+        scored = {name: (trainer.score(pairs), labels_of(pairs)) for name, pairs in dev.items()}
         tuned = dev and isinstance(self.recipe, Recipe)
         threshold = choose_threshold(scored.values()) if tuned else 0.5
         return threshold, {name: measure_pairs(*scored[name], threshold) for name in dev}
+
+
+def _gain(name: str, before: PairMeasures, after: PairMeasures) -> Gain:
+    if after.f1 < before.f1:
+        log.warning("On %s, the model did better before. Keep that one, or add rows.", name)
+    return Gain.between(before, after)
 
 
 def _epoch_with_progress(trainer: Trainer, title: str) -> float:

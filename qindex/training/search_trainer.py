@@ -7,19 +7,24 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from qindex.arrays import Floats, Integers, Sentence
 from qindex.model.architecture import Architecture
 from qindex.model.backbone import Backbone
 from qindex.model.hub import fetch_backbone
 from qindex.model.network import Network
+from qindex.model.saved import SavedModel
 from qindex.model.spelling import measure_rarity
-from qindex.tables.pairs import Pair, questions_of
+from qindex.tables.pairs import Pair, labels_of, questions_of
 from qindex.text import words_read
 from qindex.training.augmentation import augment, without_contradictions
-from qindex.training.batches import PairGraph, draw_batches
+from qindex.training.batches import draw_batches
+from qindex.training.dataset import Dataset
+from qindex.training.graphs import QuestionGraph
 from qindex.training.losses import batch_loss
 from qindex.training.recipe import Recipe
+from qindex.training.scaling import fit_scaling
 from qindex.training.trainer import Trainer, rise_and_fall
 
 log = logging.getLogger(__name__)
@@ -31,17 +36,14 @@ _ENCODING_BATCH = 40
 class SearchTrainer(Trainer):
     network: Network
 
-    def __init__(self, pairs: Sequence[Pair], recipe: Recipe, device: str) -> None:
+    def __init__(self, data: Dataset, recipe: Recipe, device: str) -> None:
         super().__init__(recipe.seed, recipe.epochs)
-        self._recipe, shape = recipe, recipe.architecture
-        augmented = without_contradictions(augment(pairs))
-        log.info("Training on %d pairs, %d once augmented.", len(pairs), len(augmented))
-        self._graph = PairGraph(augmented)
+        self._recipe, self._dev, shape = recipe, data.dev, recipe.architecture
+        augmented = without_contradictions(augment(data.train.pairs))
+        self._graph = QuestionGraph(replace(data.train, pairs=augmented))
         self._sentences = [words_read(question) for question in self._graph.questions]
-
-        files, rarity = fetch_backbone(shape.backbone), measure_rarity(self._sentences)
-        torch.manual_seed(recipe.seed)
-        self.network = Network(Backbone(files, shape.adapter_rank), rarity, shape).to(device)
+        log.info("Training on %d rows, with %d questions.", len(data.train), len(self._sentences))
+        self.network = self._starting_network().to(device)
 
         # The latest vector of each question. Before the first epoch, spelling stands in for it.
         self.carried["vectors"] = torch.zeros(len(self._sentences), shape.vector_size)
@@ -56,6 +58,14 @@ class SearchTrainer(Trainer):
         ]
         self.optimizer = torch.optim.AdamW(groups, fused=True)
 
+    def _starting_network(self) -> Network:
+        recipe, shape = self._recipe, self._recipe.architecture
+        if recipe.start:
+            return Network.from_saved(SavedModel.load(recipe.start))
+        files, rarity = fetch_backbone(shape.backbone), measure_rarity(self._sentences)
+        torch.manual_seed(recipe.seed)
+        return Network(Backbone(files, shape.adapter_rank), rarity, shape)
+
     def draw_batches(self, rng: np.random.Generator) -> list[Integers]:
         sizes = self._recipe.batch_questions, self._recipe.neighbourhood_questions
         return draw_batches(self._graph, self.carried["vectors"].numpy(), *sizes, rng)
@@ -64,8 +74,8 @@ class SearchTrainer(Trainer):
         sentences = [_retyped(self._sentences[row], rng) for row in batch]
         with self.autocast():
             vectors = self.network.encode(sentences, _ENCODING_BATCH)
-        self.carried["vectors"][batch] = vectors.detach().cpu()
-        labels = torch.from_numpy(self._graph.labels(batch)).to(vectors.device)
+        latest = self.carried["vectors"][batch] = vectors.detach().cpu()
+        labels = torch.from_numpy(self._graph.labels(batch, latest.numpy())).to(vectors.device)
         loss = batch_loss(self.network.head, vectors, labels, self._recipe)
         rate = self._recipe.learning_rate * rise_and_fall(progress, _WARM_UP)
         return self.descend(loss, rate, clip_norm=1.0)
@@ -78,10 +88,18 @@ class SearchTrainer(Trainer):
         """
         self.network.encoder.spelling_weight.clamp_(min=self._recipe.least_spelling_weight)
         self.network.head.bound *= self._recipe.head_trust
+        if self._recipe.calibrate and self._dev:
+            judged = [
+                (self._logits(pairs).numpy(), labels_of(pairs)) for pairs in self._dev.values()
+            ]
+            self.network.head.rescale(*fit_scaling(judged))
         return replace(self._recipe.architecture, head_bound=self.network.head.bound)
 
-    @torch.no_grad()
     def score(self, pairs: Sequence[Pair]) -> Floats:
+        return np.asarray(self._logits(pairs).sigmoid())
+
+    @torch.no_grad()
+    def _logits(self, pairs: Sequence[Pair]) -> Tensor:
         self.network.eval()
         number = {question: place for place, question in enumerate(questions_of(pairs))}
         # Never in bfloat16: the threshold must suit the model as it will be run.
@@ -90,7 +108,8 @@ class SearchTrainer(Trainer):
         )
         first = [number[pair.first] for pair in pairs]
         second = [number[pair.second] for pair in pairs]
-        return np.asarray(self.network.head(vectors[first], vectors[second]).sigmoid().cpu())
+        logits: Tensor = self.network.head(vectors[first], vectors[second])
+        return logits.cpu()
 
 
 def _retyped(sentence: Sentence, rng: np.random.Generator) -> Sentence:

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from qindex.errors import QindexError
 from qindex.evaluation.vote import VoteMeasures, measure_vote, score_with_each
 from qindex.model.saved import SETTINGS_FILE, WEIGHTS_FILE, seed_folder, seed_folders
 from qindex.runtime.device import Device, choose_device
+from qindex.tables.pairs import labels_of
 from qindex.training.card import CARD_FILE
 from qindex.training.dataset import DataFiles
 from qindex.training.history import HISTORY_FILE, History
@@ -56,7 +55,7 @@ def train_seeds(
     return {
         name: measure_vote(
             score_with_each([out], [pair[:2] for pair in pairs], device),
-            np.array([pair.duplicate for pair in pairs]),
+            labels_of(pairs),
         )
         for name, pairs in run.data.dev.items()
     }

@@ -1,12 +1,13 @@
-"""The pretrained parts that a recipe names: a backbone, ELMo, word vectors, a translator."""
+"""The pretrained parts that a recipe names: a backbone, ELMo, word vectors, a whole model."""
 
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from qindex.errors import QindexError
-from qindex.model.architecture import AnyArchitecture, SiameseArchitecture
-from qindex.training.recipe import AnyRecipe
+from qindex.model.architecture import AnyArchitecture, Architecture, SiameseArchitecture
+from qindex.model.saved import SavedModel
+from qindex.training.recipe import AnyRecipe, Recipe
 
 SomeRecipe = TypeVar("SomeRecipe", bound=AnyRecipe)
 
@@ -38,3 +39,21 @@ def with_sources(recipe: SomeRecipe, **named: str | None) -> SomeRecipe:
     paths = {setting: Path(name).expanduser() for setting, name in names.items() if name}
     found = {setting: str(path.resolve()) for setting, path in paths.items() if path.exists()}
     return replace(recipe, architecture=replace(shape, **found))
+
+
+def with_start(recipe: AnyRecipe, name: str | None = None) -> AnyRecipe:
+    """Name the model to go on from, or take the recipe's, and take up its architecture."""
+    if not (name := name or getattr(recipe, "start", "")):
+        return recipe
+    shape = SavedModel.load(name).architecture
+    if not isinstance(recipe, Recipe) or not isinstance(shape, Architecture):
+        raise QindexError(
+            "Only qindex's own network can go on from a model. "
+            "Leave --from out, or give it and --recipe ones of that network."
+        )
+    if recipe.architecture not in (Architecture(), shape):
+        raise QindexError(
+            f"The model {name} brings its own architecture and backbone. "
+            "Leave out --backbone and the recipe's [architecture]."
+        )
+    return replace(recipe, start=name, architecture=shape)

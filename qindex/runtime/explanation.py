@@ -1,0 +1,88 @@
+"""Why a model read a question as it did, and why it judged a pair as it did."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from qindex.arrays import Sentence
+from qindex.errors import QindexError
+from qindex.odds import log_odds
+from qindex.runtime.matcher import Matcher, require_words
+from qindex.tables.table import as_text
+
+
+@dataclass(frozen=True)
+class Word:
+    word: str  # as the model reads it
+    attention: float | None  # its share, if the model has attention
+    effect: float | None  # in a pair: the log-odds of a duplicate, less those without this word
+
+
+@dataclass(frozen=True)
+class ExplainedQuestion:
+    question: str
+    words: list[Word]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A question alone has no verdict."""
+
+    questions: list[ExplainedQuestion]
+    score: float | None = None
+    duplicate: bool | None = None
+    doubtful: bool | None = None
+
+
+def explain(
+    matcher: Matcher, first: str, second: str | None = None, *, threshold: float | None = None
+) -> Explanation:
+    """The attention on each word and, for a pair, each word's effect on the score."""
+    if second is not None:
+        return _explain_pair(matcher, as_text(first), as_text(second), threshold)
+    require_words(first := as_text(first))
+    if not matcher.model.has_attention:
+        raise QindexError(
+            f"The model {matcher.model.name} has no attention on a question's words. "
+            "Give two questions, to see which words moved its verdict."
+        )
+    return Explanation([_described(matcher, first, [None] * len(_words(matcher, first)))])
+
+
+def _explain_pair(
+    matcher: Matcher, first: str, second: str, threshold: float | None
+) -> Explanation:
+    verdict = matcher.compare(first, second, threshold=threshold)
+    one, two = _words(matcher, first), _words(matcher, second)
+    pairs = [(shorter, " ".join(two)) for shorter in _without_each(one)]
+    pairs += [(" ".join(one), shorter) for shorter in _without_each(two)]
+    effects = [
+        round(float(log_odds(verdict.score) - log_odds(result.score)), 3)
+        if all(map(matcher.form, pair))
+        else None  # it was the question's only word
+        for pair, result in zip(pairs, matcher.compare_many(pairs), strict=True)
+    ]
+    questions = [
+        _described(matcher, first, effects[: len(one)]),
+        _described(matcher, second, effects[len(one) :]),
+    ]
+    return Explanation(questions, verdict.score, verdict.duplicate, verdict.doubtful)
+
+
+def _words(matcher: Matcher, question: str) -> Sentence:
+    return matcher.model.architecture.reading.words(matcher.form(question))
+
+
+def _without_each(words: Sentence) -> list[str]:
+    return [" ".join([*words[:place], *words[place + 1 :]]) for place in range(len(words))]
+
+
+def _described(
+    matcher: Matcher, question: str, effects: Sequence[float | None]
+) -> ExplainedQuestion:
+    words = _words(matcher, question)
+    shares: Sequence[float | None] = [None] * len(words)
+    if matcher.model.has_attention:
+        shares = [round(share, 4) for share in matcher.engine.attention(words).tolist()]
+    return ExplainedQuestion(
+        question, [Word(*fields) for fields in zip(words, shares, effects, strict=True)]
+    )

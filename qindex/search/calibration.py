@@ -1,0 +1,99 @@
+"""The threshold that gives a wanted precision on a user's own pairs, and what to expect of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import binomtest
+
+from qindex.arrays import Flags, Floats
+from qindex.errors import QindexError
+from qindex.odds import log_odds, probability
+from qindex.runtime.matcher import Matcher
+from qindex.tables.pairs import Pair
+
+_LEAST_OF_EACH = 5
+_FOLDS = 50
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A share, and its 95% interval."""
+
+    expected: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Calibration:
+    pairs: int
+    threshold: float
+    previous_threshold: float
+    precision: Estimate
+    recall: Estimate
+
+
+def calibrate(matcher: Matcher, pairs: Iterable[Pair], precision: float) -> Calibration:
+    if not 0 < precision < 1:
+        raise QindexError(
+            f"Cannot promise a precision of {precision:g}. Give one between 0 and 1, such as 0.9."
+        )
+    labelled = _distinct(matcher, pairs)
+    labels = np.array(list(labelled.values()), dtype=bool)
+    if min(labels.sum(), (~labels).sum()) < _LEAST_OF_EACH:
+        raise QindexError(
+            f"Of {len(labels)} distinct pairs, {labels.sum()} are duplicates. Label at least "
+            f"{_LEAST_OF_EACH} duplicates and as many others; some 50 pairs in all do well."
+        )
+    scores = np.array([result.score for result in matcher.compare_many(labelled)])
+    threshold, expected, recall = fit_threshold(scores, labels, precision)
+    return Calibration(len(labels), threshold, matcher.threshold(), expected, recall)
+
+
+def fit_threshold(
+    scores: Floats, labels: Flags, precision: float
+) -> tuple[float, Estimate, Estimate]:
+    """The threshold, and the precision and recall to expect on other pairs."""
+    threshold, reached = _lowest_threshold(scores, labels, precision)
+    if reached < precision:
+        raise QindexError(
+            f"No threshold shows a precision of {precision:g} on these pairs; the most is "
+            f"{np.floor(100 * reached) / 100:g}. Ask for less, label more pairs, or adapt the "
+            "model with `qindex train --from`."
+        )
+    # A threshold flatters the pairs that chose it, so each is judged by one chosen without it.
+    called = np.empty_like(labels)
+    for fold in np.array_split(np.random.default_rng(0).permutation(len(labels)), _FOLDS):
+        others = np.delete(scores, fold), np.delete(labels, fold)
+        called[fold] = scores[fold] >= _lowest_threshold(*others, precision)[0]
+    return threshold, _estimate(labels[called]), _estimate(called[labels])
+
+
+def _distinct(matcher: Matcher, pairs: Iterable[Pair]) -> dict[tuple[str, str], bool]:
+    """A repeat would narrow the intervals, though it tells nothing new."""
+    labelled: dict[tuple[str, str], bool] = {}
+    for first, second, label in pairs:
+        one, other = sorted(map(matcher.form, (first, second)))
+        if labelled.setdefault((one, other), label) != label:
+            raise QindexError(f"The pair {first!r} and {second!r} has both labels. Keep one.")
+    return labelled
+
+
+def _lowest_threshold(scores: Floats, labels: Flags, precision: float) -> tuple[float, float]:
+    """The lowest that reaches the precision, or else the most precise; and the precision it has."""
+    cuts = np.unique(scores[labels])
+    right = labels.sum() - np.searchsorted(np.sort(scores[labels]), cuts)
+    called = len(scores) - np.searchsorted(np.sort(scores), cuts)
+    shown = (right + 0.5) / (called + 1)  # Jeffreys: three right of three is not yet 100%
+    place = np.argmax(shown >= min(precision, shown.max()))
+    cut, below = cuts[place], scores[scores < cuts[place]]
+    halfway = probability(log_odds([cut, below.max() if len(below) else cut]).mean())
+    return min(float(cut), float(np.ceil(1e6 * halfway)) / 1e6), float(shown[place])
+
+
+def _estimate(right: Flags) -> Estimate:
+    if not len(right):
+        return Estimate(0.0, 0.0, 1.0)
+    interval = binomtest(int(right.sum()), len(right)).proportion_ci()  # Clopper and Pearson
+    return Estimate(float(right.mean()), float(interval.low), float(interval.high))

@@ -1,0 +1,148 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from qindex import Index, QindexError
+from qindex.evaluation.pair_measures import calibration_error
+from qindex.model.architecture import Architecture
+from qindex.model.head import Head
+from qindex.odds import probability
+from qindex.runtime.matcher import in_doubt
+from qindex.search.calibration import fit_threshold
+from qindex.training.scaling import fit_scaling
+from tests import tiny
+from tests.conftest import SAMPLE
+
+NEAR = [(f"ما ثمن {dish}؟", f"ما هو ثمن {dish}؟", 1) for dish in tiny.DISHES]
+FAR = [(f"ما ثمن {dish}؟", "where is my card?", 0) for dish in tiny.DISHES]
+
+
+@pytest.fixture
+def index(sample_index):
+    shutil.copytree(sample_index.info().path, "indexes/default")
+    with Index.open() as opened:
+        yield opened
+
+
+def drawn(rng, count):
+    labels = rng.random(count) < 0.5
+    return probability(rng.normal(np.where(labels, 2.5, -2.5), 2)), labels
+
+
+def test_fifty_pairs_give_the_precision_asked_and_honest_intervals():
+    rng = np.random.default_rng(1)
+    scores, labels = drawn(rng, 20_000)
+    precisions, covered = [], []
+    for _ in range(60):
+        threshold, precision, recall = fit_threshold(*drawn(rng, 50), 0.9)
+        called = scores >= threshold
+        precisions.append(labels[called].mean())
+        covered.append(precision.low <= precisions[-1] <= precision.high)
+        covered.append(recall.low <= called[labels].mean() <= recall.high)
+    assert 0.89 < np.mean(precisions) < 0.94
+    assert np.mean(covered) > 0.9
+
+
+def test_more_precision_costs_recall():
+    pairs = drawn(np.random.default_rng(1), 500)
+    (low, _, many), (high, _, few) = (fit_threshold(*pairs, wanted) for wanted in (0.8, 0.97))
+    assert low < high
+    assert many.expected > few.expected
+
+
+def test_pairs_with_one_score_stay_together():
+    scores, labels = np.array([0.9] * 20 + [0.1] * 5), np.array([True] * 10 + [False] * 15)
+    with pytest.raises(QindexError, match=r"the most is 0\.5\b"):
+        fit_threshold(scores, labels, 0.8)
+
+
+def test_the_threshold_is_stored_and_every_command_uses_it(qindex, index):
+    file = tiny.write_csv(Path("p.csv"), ["question1", "question2", "label"], NEAR + FAR)
+    before = index.info()
+    found = json.loads(qindex("calibrate", file, "--precision", 0.9, "--json").stdout)
+    assert found["previous_threshold"] == before.threshold != found["threshold"]
+    assert found["precision"]["low"] < found["precision"]["expected"] == 1
+    after = Index.open().info()
+    assert vars(after) == vars(before) | {"threshold": found["threshold"]}
+    lines = qindex("compare", "--file", file, "--index", "default", "--json").stdout.splitlines()
+    assert [json.loads(line)["duplicate"] for line in lines] == [True] * 9 + [False] * 9
+
+
+def test_repeats_count_once_in_any_form_of_input(index):
+    swapped = [(second, first, label) for first, second, label in NEAR]
+    found = index.calibrate(NEAR + FAR + swapped)
+    assert (found.pairs, index.info().threshold) == (18, found.threshold)
+    frame = pd.DataFrame(NEAR + FAR, columns=["Question1", "Question2", "Label"])
+    assert index.calibrate(frame).threshold == found.threshold
+
+
+@pytest.mark.parametrize(
+    ("pairs", "precision", "message"),
+    [
+        (NEAR + FAR, 90, "such as 0.9"),
+        (NEAR + FAR, float("nan"), "such as 0.9"),
+        (NEAR + FAR, 0.99, "the most is 0.9"),
+        (NEAR + FAR[:2], 0.9, "at least 5"),
+        ([*NEAR, *FAR, (*NEAR[0][:2], 0)], 0.9, "both labels"),
+        ([("a", "b")], 0.9, "two questions and a label"),
+    ],
+)
+def test_a_refusal_leaves_the_index_as_it_was(index, pairs, precision, message):
+    before = Path("indexes/default/index.sqlite").read_bytes()
+    with pytest.raises(QindexError, match=message):
+        index.calibrate(pairs, precision)
+    assert Path("indexes/default/index.sqlite").read_bytes() == before
+
+
+def test_an_index_rebuilt_with_another_model_is_not_given_this_one_s(index, paper_seeds):
+    Index.build(SAMPLE, model=paper_seeds / "seed-1", replace=True).close()
+    with pytest.raises(QindexError, match="another model"):
+        index.calibrate(NEAR + FAR)
+
+
+def test_a_rebuild_says_that_it_drops_the_threshold(index, model, caplog):
+    Index.build(SAMPLE, model=model, replace=True).close()
+    assert "calibrate" not in caplog.text
+    index.calibrate(NEAR + FAR)
+    Index.build(SAMPLE, model=model, replace=True).close()
+    assert "Run `qindex calibrate` again" in caplog.text
+
+
+def test_calibration_error_is_the_mean_gap_over_tenths():
+    scores, labels = np.array([0.1, 0.1, 0.95, 1.0]), np.array([False, True, True, True])
+    assert calibration_error(scores, labels) == pytest.approx((2 * 0.4 + 2 * 0.025) / 4)
+
+
+def test_scaling_undoes_overconfidence():
+    rng = np.random.default_rng(1)
+    truth = rng.normal(0, 2, 5000)
+    labels = rng.random(5000) < probability(truth)
+    assert fit_scaling([(4 * truth + 2, labels)]) == pytest.approx((0.25, -0.5), abs=0.06)
+
+
+def test_a_few_pairs_all_right_do_not_make_the_model_certain():
+    slope, offset = fit_scaling([(np.array([-1.0, -1, 1, 1]), np.array([0, 0, 1, 1], bool))])
+    assert probability(slope + offset) == pytest.approx(0.75, abs=0.01)
+
+
+def test_a_head_takes_the_scaling_into_its_weights():
+    head, (left, right) = Head(Architecture(hidden_size=8)).eval(), torch.rand(2, 5, 16)
+    before = head(left, right)
+    head.rescale(0.5, -1)
+    torch.testing.assert_close(head(left, right), 0.5 * before - 1)
+
+
+def test_a_verdict_is_doubtful_when_its_score_speaks_weakly_for_it():
+    assert [in_doubt(score, True) for score in (0.3, 0.7, 0.8, 1)] == [True, True, False, False]
+    assert [in_doubt(score, False) for score in (0, 0.2, 0.3, 0.9)] == [False, False, True, True]
+
+
+def test_a_doubtful_match_is_shown_as_one(qindex, index):
+    shown = qindex("query", "ما هي عاصمة دولة المغرب", "-k", 1, "--threshold", 1).stdout
+    assert shown.splitlines()[1].startswith("Probably not asked yet.")
+    assert " 1. different (doubtful)  score " in shown
