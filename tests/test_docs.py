@@ -11,6 +11,7 @@ import typer.main
 from qindex.cli.app import app
 from qindex.tables import roles
 from qindex.tables.table import Role
+from qindex.training.recipe_file import load_recipe, recipe_names
 from tests.conftest import ROOT
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("data/README.md")]
@@ -45,11 +46,17 @@ def test_the_python_runs(sample_data, capsys):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_option_is_documented(name):
-    manual = read("docs/commands.md") + read("docs/training.md")
+    manual = "".join(read(f"docs/{page}.md") for page in ("commands", "training", "recipes"))
     assert f"## qindex {name}\n" in manual
     assert f"Example: qindex {name}" in COMMANDS[name].help
     flags = [flag for option in COMMANDS[name].params for flag in option.opts if flag[0] == "-"]
     assert [flag for flag in flags if not re.search(f"{flag}(?![\\w-])", manual)] == []
+
+
+def test_every_recipe_is_documented_and_the_example_loads():
+    assert [name for name in recipe_names() if f"`{name}`" not in read("docs/recipes.md")] == []
+    Path("recipe.toml").write_text(examples("docs/recipes.md", "toml")[0])
+    assert load_recipe("recipe.toml").architecture.cell == "gru"
 
 
 def test_every_column_name_is_documented():
@@ -59,7 +66,7 @@ def test_every_column_name_is_documented():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", read(page)):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", read(page)):
         target = page.parent / Path(file or page.name)
         assert target.exists(), file
         if anchor:
