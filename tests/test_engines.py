@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -58,3 +60,18 @@ def test_scores_are_those_of_the_reference_in_either_order(engine, reference):
     scores = engine.judge(left, right)
     np.testing.assert_allclose(scores, reference.judge(left, right), atol=1e-4)
     np.testing.assert_array_equal(scores, engine.judge(right, left))
+
+
+def test_the_second_look_is_that_of_the_reference_in_either_order(engine, reference):
+    pairs = list(product(SENTENCES[-8:], repeat=2))
+    expected = reference.look(pairs)
+    assert np.ptp(expected) > 0.03  # or any constant would pass
+    logits = engine.look(pairs)
+    np.testing.assert_allclose(logits, expected, atol=0.003)
+    np.testing.assert_allclose(logits.reshape(8, 8), logits.reshape(8, 8).T, atol=1e-4)
+
+
+def test_the_second_look_does_not_depend_on_other_pairs(engine):
+    pairs = list(product(SENTENCES[-6:], repeat=2))
+    alone = np.concatenate([engine.look([pair]) for pair in pairs])
+    np.testing.assert_allclose(engine.look(pairs), alone, atol=1e-3)

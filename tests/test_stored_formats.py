@@ -8,13 +8,20 @@ from pathlib import Path
 import pytest
 
 from qindex import Index
+from qindex.model.saved import MODEL_FORMAT
 from qindex.search.store import INDEX_FORMAT
 from tests.conftest import ROOT
 
+STORED = ROOT / "tests" / "stored"
 
-@pytest.mark.parametrize("version", range(1, INDEX_FORMAT + 1))
-def test_a_stored_index_answers_as_it_did(version, monkeypatch):
-    folder = Path(shutil.copytree(ROOT / "tests" / "stored" / f"format-{version}", "stored"))
+
+def test_the_newest_formats_are_stored():
+    assert (STORED / f"format-{INDEX_FORMAT}-model-{MODEL_FORMAT}").is_dir()
+
+
+@pytest.mark.parametrize("stored", sorted(STORED.glob("format-*")), ids=lambda path: path.name)
+def test_a_stored_index_answers_as_it_did(stored, monkeypatch):
+    folder = Path(shutil.copytree(stored, "stored"))
     monkeypatch.setenv("QINDEX_BACKBONE", str(folder / "backbone"))
     lines = (folder / "results.jsonl").read_text(encoding="utf-8").splitlines()
     with Index.open(folder, device="cpu") as index:
@@ -23,4 +30,5 @@ def test_a_stored_index_answers_as_it_did(version, monkeypatch):
             found = {match.id: asdict(match) for match in index.query(result["query"], k=27)}
             for match in result["matches"]:
                 score = pytest.approx(match["score"], abs=0.01)  # CPUs round differently
-                assert found[match["id"]] == match | {"score": score}
+                fields = {name: found[match["id"]][name] for name in match}  # today's are more
+                assert fields == match | {"score": score}

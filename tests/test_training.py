@@ -62,11 +62,13 @@ def test_every_part_of_the_network_is_trained(files, backbone, model):
     assert unchanged == ["rarity"]
 
 
-def test_tempering_changes_only_the_weights_of_spelling_and_the_mlp(files, backbone, model):
-    recipe = tiny.recipe(backbone, least_spelling_weight=3, head_trust=0.25)
+def test_tempering_changes_only_the_weights_of_spelling_and_the_mlp(files, backbone):
+    recipe = tiny.recipe(backbone, epochs=1, calibrate=False, head_trust=1)
+    train(files, Path("usual"), recipe, device="cpu")
+    recipe = replace(recipe, least_spelling_weight=3, head_trust=0.25)
     train(files, Path("tempered"), recipe, device="cpu")
-    usual, tempered = (SavedModel.load(m) for m in (model, "tempered"))
-    assert (usual.architecture.head_bound, tempered.architecture.head_bound) == (2, 1)
+    usual, tempered = (SavedModel.load(m) for m in ("usual", "tempered"))
+    assert (usual.architecture.head_bound, tempered.architecture.head_bound) == (4, 1)
     before, after = (safetensors.numpy.load(m.weights) for m in (usual, tempered))
     changed = {name: w.tolist() for name, w in after.items() if (w != before[name]).any()}
     assert changed == {"encoder.spelling_weight": [3]}
@@ -143,6 +145,17 @@ def test_dev_and_excluded_questions_are_left_out_however_spelt(pairs_file):
     trained_on = load_dataset(files, Recipe()).train.questions
     assert "كيف اطبخ السمك" in trained_on
     assert {"كيف اطبخ العدس", "كيف اطبخ الارز"}.isdisjoint(trained_on)
+
+
+def test_a_folder_is_one_set_of_its_csv_files(pairs_file):
+    Path("dev").mkdir()
+    with pytest.raises(QindexError, match="no CSV files"):
+        load_dataset(DataFiles([pairs_file], [Path("dev")]), Recipe())
+    tiny.write_csv(Path("dev/a.csv"), HEADER, [("متى", "في أي وقت", 1)])
+    tiny.write_csv(Path("dev/B.CSV"), HEADER, [("متى", "أين", 0)])
+    Path("dev/notes.txt").write_text("not data")
+    dev = load_dataset(DataFiles([pairs_file], [Path("dev")]), Recipe()).dev
+    assert {name: len(pairs) for name, pairs in dev.items()} == {"dev": 2}
 
 
 def test_pairs_with_one_label_are_refused():

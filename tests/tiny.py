@@ -43,7 +43,7 @@ def write_backbone(folder):
 def recipe(backbone, **changes):
     shape = Architecture(str(backbone), adapter_rank=2, hidden_size=32, head_sizes=(16, 8))
     settings = {"epochs": 3, "batch_questions": 12, "neighbourhood_questions": 6, "dev_share": 0.2}
-    return Recipe(shape, **settings | changes)
+    return Recipe(shape, **settings | {"least_spelling_weight": 0.0} | changes)
 
 
 def pairs():

@@ -59,7 +59,8 @@ class SiameseNetwork(PairNetwork):
 
     def states(self, sentences: Sequence[Sentence]) -> tuple[Tensor, Tensor]:
         """The last layer's outputs, (batch, words, vector), and a mask of the real words."""
-        packed = pack_sequence(self.words(sentences), enforce_sorted=False).to(device=self.device)
+        packed = pack_sequence(self.words(sentences), enforce_sorted=False)
+        packed = packed.to(self.device)  # type: ignore[arg-type]  # torch's hints lack a device
         for layer in self.recurrent:
             packed = layer(packed._replace(data=self.dropout(packed.data)))
         states, lengths = pad_packed_sequence(packed, batch_first=True)

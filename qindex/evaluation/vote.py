@@ -44,8 +44,8 @@ def each_model(names: Iterable[str | os.PathLike[str]]) -> list[str]:
         if name == "default":
             models["default"] = "default"
             continue
-        for folder in seed_folders(Path(name)) or [name]:
-            models.setdefault(Path(folder).resolve(), str(folder))
+        for folder in [*map(str, seed_folders(Path(name)))] or [os.fspath(name)]:
+            models.setdefault(Path(folder).resolve(), folder)
         for checkpoint in Path(name).glob(f"seed-*/{CHECKPOINT_FILE}"):
             log.warning("%s is not finished. Repeat its `qindex train`.", checkpoint.parent)
     return list(models.values())

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, TypeAlias
 
 from qindex.text import AS_WRITTEN, CANONICAL, Reading
 
-DEFAULT_BACKBONE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DEFAULT_BACKBONE = "ibm-granite/granite-embedding-107m-multilingual"
 
 
 @dataclass(frozen=True)
@@ -16,12 +16,14 @@ class Architecture:
     reading: ClassVar[Reading] = CANONICAL
 
     backbone: str = DEFAULT_BACKBONE  # a Hugging Face name or a folder
-    adapter_rank: int = 16  # of the updates to the backbone; 0 leaves it frozen
-    recurrent_layers: int = 2
+    adapter_rank: int = 32  # of the updates to the backbone; 0 leaves it frozen
+    opening_weight: float = 1.0  # of the opening piece's vector, which is added to each word's
+    recurrent_layers: int = 1
     hidden_size: int = 256  # for each direction, so a question's vector is twice as long
     chunk_size: int = 8
     head_sizes: tuple[int, ...] = (1024, 512, 256, 128)
     head_bound: float = 4.0  # the most that the MLP may add to the logit or take from it
+    look_share: float = 0.5  # the second look's part of the logit; with 0 there is none
     dropout: float = 0.2
 
     @property
@@ -38,7 +40,7 @@ class SiameseArchitecture:
 
     words: Literal["contextual", "fasttext", "word2vec"] = "contextual"
     elmo: str = ""  # the folder for contextual words; with none, the frozen backbone gives them
-    backbone: str = DEFAULT_BACKBONE
+    backbone: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     word_vectors: str = ""  # the file for the other kinds; with none, they are learnt on the spot
     trainable_words: bool = False  # for those kinds too
     translate: bool = False  # contextual words are then those of the question in English

@@ -26,8 +26,9 @@ class LowRankLinear(nn.Module):
         nn.init.zeros_(self.up.weight)  # training starts from the backbone as it is
 
     def forward(self, inputs: Tensor) -> Tensor:
-        outputs: Tensor = self.frozen(inputs) + self.up(self.down(inputs))
-        return outputs
+        tokens = inputs.flatten(end_dim=-2)
+        outputs = torch.addmm(self.frozen(tokens), self.down(tokens), self.up.weight.T)
+        return outputs.view(*inputs.shape[:-1], -1)
 
     def merged(self) -> nn.Linear:
         self.frozen.weight.data += self.up.weight.data @ self.down.weight.data
@@ -56,17 +57,21 @@ class Backbone(nn.Module):
             f"vocabulary-{1 if folded else 'whole'}-{files.pin.digest[:16]}",
             partial(write_vocabulary, files.folder / "tokenizer.json", folded=folded),
         )
-        self._cutter = PieceCutter(Vocabulary(self.vocabulary_folder))
+        self.cutter = PieceCutter(Vocabulary(self.vocabulary_folder))
 
     def forward(self, sentences: Sequence[Sentence]) -> Tensor:
         """(batch, words, size)."""
-        batch = self._cutter.batch(sentences)
+        return self.read(sentences)[0]
+
+    def read(self, sentences: Sequence[Sentence]) -> tuple[Tensor, Tensor]:
+        """The words, and (batch, 1, size) for the opening piece, where many backbones sum up."""
+        batch = self.cutter.batch(sentences)
         ids, mask, averaging = (
             torch.from_numpy(array).to(self.transformer.device)
             for array in (batch.ids, batch.mask, batch.averaging)
         )
         pieces: Tensor = self.transformer(input_ids=ids, attention_mask=mask).last_hidden_state
-        return averaging @ pieces
+        return averaging @ pieces, pieces[:, :1]
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)

@@ -19,6 +19,7 @@ class Encoder(nn.Module):
     def __init__(self, word_size: int, shape: Architecture) -> None:
         super().__init__()
         self.half_size = shape.hidden_size
+        self.opening_weight = shape.opening_weight
         input_sizes = [word_size, *[shape.vector_size] * shape.recurrent_layers][:-1]
         self.recurrent = nn.ModuleList(
             BidirectionalONLSTM(size, shape.hidden_size, shape.chunk_size) for size in input_sizes
@@ -28,11 +29,15 @@ class Encoder(nn.Module):
         nn.init.orthogonal_(self.skip.weight)
         self.meaning_attention = SequenceAttention(shape.vector_size)
         self.spelling_attention = SequenceAttention(shape.vector_size)
-        self.spelling_weight = nn.Parameter(torch.ones(1))
+        self.spelling_weight = nn.Parameter(torch.tensor([0.5]))
 
-    def forward(self, words: Tensor, spelling: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """(batch, words, word size), (batch, words, half) and a mask to vectors and attention."""
-        states = pad(self.skip(words), (0, self.half_size))  # (batch, words, vector)
+    def forward(
+        self, words: Tensor, opening: Tensor, spelling: Tensor, mask: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The backbone's vectors, (batch, words, half) and a mask to vectors and attention."""
+        states = pad(
+            self.skip(words + self.opening_weight * opening), (0, self.half_size)
+        )  # (batch, words, vector)
         if self.recurrent:
             context = words
             for layer in self.recurrent:

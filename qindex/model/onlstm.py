@@ -31,8 +31,8 @@ class BidirectionalONLSTM(nn.Module):
         hidden = torch.zeros_like(drives[0, :, :, : self.levels * self.chunk_size])
         cell = torch.zeros_like(hidden)
         outputs = []
-        for step in range(drives.size(0)):
-            hidden, cell = self.advance(drives[step] + hidden @ self.from_hidden, cell)
+        for step, drive in enumerate(drives.unbind(0)):
+            hidden, cell = self.advance(drive + hidden @ self.from_hidden, cell)
             # Read backwards, padding comes first: the state stays zero until the last word.
             hidden, cell = hidden * present[step], cell * present[step]
             outputs.append(hidden)

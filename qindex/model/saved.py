@@ -13,11 +13,12 @@ from qindex.files import replacing
 from qindex.model.architecture import SYSTEMS, AnyArchitecture, Architecture, SiameseArchitecture
 from qindex.model.hub import BackbonePin
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 SETTINGS_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 CHECKPOINT_FILE = "checkpoint.pt"  # only while it is being trained
 _SHIPPED = Path(__file__).parent.parent / "pretrained"
+_LACKING_IN_FORMAT_1 = {"opening_weight": 0.0, "look_share": 0.0}  # of qindex's own network
 
 Shape = TypeVar("Shape", bound=AnyArchitecture)
 
@@ -60,9 +61,12 @@ class SavedModel:
                 name: tuple(value) if isinstance(value, list) else value
                 for name, value in dict(stored["architecture"]).items()
             }
+            system = SYSTEMS[stored.get("system", Architecture.system)]
+            if system is Architecture and stored["format"] == 1:
+                shape = _LACKING_IN_FORMAT_1 | shape
             model = cls(
                 stored["name"],
-                SYSTEMS[stored.get("system", Architecture.system)](**shape),
+                system(**shape),
                 stored["backbone"] and BackbonePin(**stored["backbone"]),
                 float(stored["threshold"]),
                 weights,
@@ -94,7 +98,10 @@ class SavedModel:
     def fingerprint(self) -> str:
         """Two models with the same one give the same vectors and scores."""
         shape = self.architecture
-        settings = shape.head_bound if isinstance(shape, Architecture) else asdict(shape)
+        settings: object = asdict(shape)
+        if isinstance(shape, Architecture):  # its other settings show in the weights
+            newer = [shape.opening_weight, shape.look_share]
+            settings = [shape.head_bound, *newer] if any(newer) else shape.head_bound
         parts = [self._weights_digest, self.backbone and self.backbone.digest, settings]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 

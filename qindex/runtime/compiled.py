@@ -17,7 +17,7 @@ from qindex.model.saved import SavedModel
 
 log = logging.getLogger(__name__)
 
-_LAYOUT = 2  # raise it when `export` writes anything new
+_LAYOUT = 3  # raise it when `export` writes anything new
 
 
 def compiled_folder(model: SavedModel) -> Path:

@@ -1,7 +1,7 @@
 """All that search knows of a model."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from qindex.arrays import Floats, Sentence
 
@@ -15,3 +15,9 @@ class Engine(Protocol):
 
     def judge(self, left: Floats, right: Floats) -> Floats:
         """For each row, the probability that the two vectors are of duplicates."""
+
+
+@runtime_checkable
+class LookingEngine(Engine, Protocol):
+    def look(self, pairs: Sequence[tuple[Sentence, Sentence]]) -> Floats:
+        """The second look's logit for each pair, for a model that has one."""

@@ -47,23 +47,27 @@ def export(model: SavedModel, folder: Path) -> None:
     for place, layer in enumerate(network.encoder.recurrent):
         network.encoder.recurrent[place] = torch.jit.script(layer)
     spelling, mask = torch.rand(2, 5, shape.hidden_size), torch.ones(2, 5)
-    encoder = torch.jit.trace(network.encoder, (words, spelling, mask))
-    graph = _graph(encoder, words=words, spelling=spelling, mask=mask)
+    inputs = {"words": words, "opening": words[:, :1].clone(), "spelling": spelling, "mask": mask}
+    graph = _graph(torch.jit.trace(network.encoder, tuple(inputs.values())), **inputs)
     _save(quantize(graph), folder / "encoder.onnx")
 
     _save(_graph(network.head, left=vectors, right=vectors + 1), folder / "head.onnx")
+    if network.look:
+        left = {"left": words, "left_spelling": spelling}
+        right = {"right": words[:, 1:].clone(), "right_spelling": spelling[:, 1:].clone()}
+        _save(_graph(network.look, **left, **right), folder / "look.onnx")
 
 
 def _graph(module: nn.Module, **example: Tensor) -> onnx.ModelProto:
-    batch_only, batch_and_length = {0: "batch"}, {0: "batch", 1: "length"}
     sequential = any(tensor.dim() == 3 for tensor in example.values())
+    axes = {name: {0: "batch"} | ({1: f"{name}_length"} if sequential else {}) for name in example}
     buffer = io.BytesIO()
     torch.onnx.export(
         module.eval(),
         tuple(example.values()),
         buffer,  # type: ignore[arg-type]
         input_names=list(example),
-        dynamic_axes=dict.fromkeys(example, batch_and_length if sequential else batch_only),
+        dynamic_axes=axes,
         opset_version=18,
         dynamo=False,  # the newer exporter fails on a loop
     )

@@ -13,8 +13,9 @@ from qindex.arrays import Floats, TextPair
 from qindex.errors import QindexError
 from qindex.model.architecture import Architecture, SiameseArchitecture
 from qindex.model.saved import SavedModel
+from qindex.odds import log_odds, probability
 from qindex.runtime.device import Device, choose_device
-from qindex.runtime.engine import Engine
+from qindex.runtime.engine import Engine, LookingEngine
 from qindex.tables.table import as_text
 from qindex.text import canonical
 
@@ -97,6 +98,17 @@ class Matcher:
             raise QindexError(f"The threshold {chosen} is not a probability. Give one from 0 to 1.")
         return self.model.threshold if chosen is None else chosen
 
+    def review(self, forms: Sequence[TextPair], scores: Floats) -> Floats:
+        """The head's scores for these pairs, after the second look if the model has one."""
+        shape = self.model.architecture
+        if not (forms and isinstance(shape, Architecture) and shape.look_share):
+            return scores
+        assert isinstance(self.engine, LookingEngine)
+        words = shape.reading.words
+        looked = self.engine.look([(words(min(two)), words(max(two))) for two in forms])
+        logits = (1 - shape.look_share) * log_odds(scores) + shape.look_share * looked
+        return probability(logits).astype(np.float32)
+
     def _score(self, pairs: Sequence[TextPair]) -> Floats:
         if not isinstance(self.model.architecture, Architecture | SiameseArchitecture):
             return self._pair_network.score(pairs)
@@ -104,7 +116,7 @@ class Matcher:
         distinct, places = np.unique(forms, return_inverse=True)
         left, right = places.reshape(forms.shape).T
         vectors = self.encode(distinct.tolist())
-        return self.engine.judge(vectors[left], vectors[right])
+        return self.review(pairs, self.engine.judge(vectors[left], vectors[right]))
 
     @cached_property
     def _pair_network(self) -> "PairNetwork":

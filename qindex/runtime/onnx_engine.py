@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from qindex.arrays import Floats, Sentence
+from qindex.arrays import Floats, Integers, Sentence, distinct_sentences
 from qindex.model.architecture import Architecture
 from qindex.model.pieces import PieceCutter
 from qindex.model.saved import SavedModel
@@ -19,6 +19,8 @@ from qindex.runtime.compiled import compiled_folder
 
 _BATCH_PIECES = 400  # few enough that a layer's activations stay in the CPU's cache
 _BATCH_PAIRS = 256
+_LOOKS_AT_ONCE = 4096  # their questions' word vectors are held together
+_LOOK_WORDS = 512
 _MAX_THREADS = 16
 
 
@@ -35,6 +37,8 @@ class OnnxEngine:
         self._backbone, self._encoder, self._head = (
             _open(folder / f"{part}.onnx") for part in ("backbone", "encoder", "head")
         )
+        if shape.look_share:
+            self._look = _open(folder / "look.onnx")
 
     def encode(self, sentences: Sequence[Sentence]) -> Floats:
         vectors = np.empty((len(sentences), self._size), dtype=np.float32)
@@ -61,6 +65,31 @@ class OnnxEngine:
             list(pool.map(fill, range(0, len(left), _BATCH_PAIRS)))
         return scores
 
+    def look(self, pairs: Sequence[tuple[Sentence, Sentence]]) -> Floats:
+        starts = range(0, len(pairs), _LOOKS_AT_ONCE)
+        return np.concatenate([self._look_at(pairs[at : at + _LOOKS_AT_ONCE]) for at in starts])
+
+    def _look_at(self, pairs: Sequence[tuple[Sentence, Sentence]]) -> Floats:
+        sentences, places = distinct_sentences(pairs)
+        words: dict[int, Floats] = {}
+        logits = np.empty(len(pairs), dtype=np.float32)
+
+        def read(rows: list[int]) -> None:
+            batch = self._words([sentences[row] for row in rows])[0]
+            words.update((row, batch[at, : len(sentences[row])]) for at, row in enumerate(rows))
+
+        def fill(rows: list[int]) -> None:
+            inputs = {}
+            for name, side in zip(("left", "right"), places[rows].T, strict=True):
+                inputs[name] = np.stack([words[row] for row in side])
+                inputs[f"{name}_spelling"] = self._speller.batch([sentences[row] for row in side])
+            (logits[rows],) = self._look.run(None, inputs)
+
+        with ThreadPoolExecutor(_cores()) as pool:
+            list(pool.map(read, self._batches(sentences)))
+            list(pool.map(fill, _pairs_alike(np.array(list(map(len, sentences)))[places])))
+        return logits
+
     def _batches(self, sentences: Sequence[Sentence]) -> Iterator[list[int]]:
         """Rows with the same number of pieces, so that the backbone sees no padding."""
         by_length: dict[int, list[int]] = {}
@@ -72,15 +101,31 @@ class OnnxEngine:
 
     def _read(self, sentences: Sequence[Sentence]) -> list[Floats]:
         """The vectors, and the attention on each word."""
-        batch = self._cutter.batch(sentences)
-        embeddings = self._embeddings[batch.ids].astype(np.float32)
-        (pieces,) = self._backbone.run(None, {"embeddings": embeddings})
+        words, opening = self._words(sentences)
         inputs = {
-            "words": batch.averaging @ pieces,
+            "words": words,
+            "opening": opening,
             "spelling": self._speller.batch(sentences),
             "mask": word_mask(sentences),
         }
         return list(self._encoder.run(None, inputs))
+
+    def _words(self, sentences: Sequence[Sentence]) -> tuple[Floats, Floats]:
+        """The backbone's vectors for the words, and for the opening piece."""
+        batch = self._cutter.batch(sentences)
+        embeddings = self._embeddings[batch.ids].astype(np.float32)
+        (pieces,) = self._backbone.run(None, {"embeddings": embeddings})
+        return batch.averaging @ pieces, pieces[:, :1]
+
+
+def _pairs_alike(lengths: Integers) -> Iterator[list[int]]:
+    """Batches of pairs that have the same two lengths, and so need no padding."""
+    by_lengths: dict[tuple[int, int], list[int]] = {}
+    for row, (left, right) in enumerate(lengths.tolist()):
+        by_lengths.setdefault((left, right), []).append(row)
+    for two, rows in by_lengths.items():
+        size = max(1, _LOOK_WORDS // sum(two))
+        yield from (rows[start : start + size] for start in range(0, len(rows), size))
 
 
 def _open(graph: Path) -> onnxruntime.InferenceSession:

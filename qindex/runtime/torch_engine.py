@@ -9,7 +9,7 @@ from qindex.arrays import Floats, Sentence
 from qindex.model.network import Network
 from qindex.model.saved import SavedModel
 
-_BATCH_SIZE = 128
+_PAIRS_AT_ONCE = 512
 
 
 class TorchEngine:
@@ -19,7 +19,7 @@ class TorchEngine:
 
     @torch.inference_mode()
     def encode(self, sentences: Sequence[Sentence]) -> Floats:
-        return np.asarray(self._network.encode(sentences, _BATCH_SIZE).cpu())
+        return np.asarray(self._network.encode(sentences).cpu())
 
     @torch.inference_mode()
     def attention(self, sentence: Sentence) -> Floats:
@@ -29,3 +29,9 @@ class TorchEngine:
     def judge(self, left: Floats, right: Floats) -> Floats:
         pair = (torch.tensor(side, device=self._network.device) for side in (left, right))
         return np.asarray(self._network.head(*pair).sigmoid().cpu())
+
+    @torch.inference_mode()
+    def look(self, pairs: Sequence[tuple[Sentence, Sentence]]) -> Floats:
+        starts = range(0, len(pairs), _PAIRS_AT_ONCE)
+        judged = [self._network.judge_pairs(pairs[at : at + _PAIRS_AT_ONCE])[1] for at in starts]
+        return np.asarray(torch.cat(judged).cpu())

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from qindex.search.calibration import Calibration
 
 _MIN_CANDIDATES = 50  # neighbours that the head re-scores, however few matches are wanted
+_MIN_FINALISTS = 8  # the best of them, which get a second look
 _CANDIDATES_AT_ONCE = 25_000
 
 
@@ -138,26 +139,32 @@ class Index:
         return Neighbours(self._store, size, on_gpu=self.matcher.device == "cuda")
 
     def _search(self, texts: Iterator[str], k: int, threshold: float) -> Iterator[QueryResult]:
-        candidates = max(k, _MIN_CANDIDATES)
-        while batch := list(islice(texts, max(1, _CANDIDATES_AT_ONCE // candidates))):
+        size = max(1, _CANDIDATES_AT_ONCE // max(k, _MIN_CANDIDATES))
+        while batch := list(islice(texts, size)):
             forms = [self.matcher.form(text) for text in batch]
-            ranked = self._rank(list(dict.fromkeys(filter(None, forms))), candidates)
+            ranked = self._rank(list(dict.fromkeys(filter(None, forms))), k)
             for text, form in zip(batch, forms, strict=True):
                 matches = list(islice(self._matches(ranked.get(form, {}), k, threshold), k))
                 yield QueryResult(text, any(match.duplicate for match in matches), matches)
 
-    def _rank(self, forms: list[str], candidates: int) -> dict[str, dict[int, float]]:
-        """For each form, the head's score for each of its nearest texts."""
+    def _rank(self, forms: list[str], k: int) -> dict[str, dict[int, float]]:
+        """For each form, the score of each of its best texts."""
         if not forms:
             return {}
         vectors = self.matcher.encode(forms)
-        nearest = self._neighbours.nearest(vectors, candidates)
+        nearest = self._neighbours.nearest(vectors, max(k, _MIN_CANDIDATES))
         scores: Floats = self.matcher.engine.judge(
             np.repeat(vectors, nearest.shape[1], axis=0),
             self._store.vectors(nearest.ravel().tolist()),
         ).reshape(nearest.shape)
+        best = np.argsort(-scores, kind="stable")[:, : max(k, _MIN_FINALISTS)]
+        finalists = np.take_along_axis(nearest, best, axis=1)
+        scores = np.take_along_axis(scores, best, axis=1)
+        asked = (form for form in forms for _ in range(best.shape[1]))
+        pairs = list(zip(asked, self._store.forms(finalists.ravel().tolist()), strict=True))
+        reviewed: Floats = self.matcher.review(pairs, scores.ravel()).reshape(best.shape)
         ranked = {}
-        for form, texts, row in zip(forms, nearest.tolist(), scores.tolist(), strict=True):
+        for form, texts, row in zip(forms, finalists.tolist(), reviewed.tolist(), strict=True):
             ranked[form] = {t: settle(s, False) for t, s in zip(texts, row, strict=True)}
             # Looked up by its text, so that it is found even among many with the same vector.
             if (itself := self._store.find_text(form)) is not None:

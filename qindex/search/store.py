@@ -74,6 +74,10 @@ class Store:
         found = self._all("select number from texts where canonical = ?", canonical_form)
         return int(found[0][0]) if found else None
 
+    def forms(self, texts: Sequence[int]) -> list[str]:
+        sql = "select canonical from json_each(?) join texts on number = value order by key"
+        return [form for (form,) in self._all(sql, json.dumps(texts))]
+
     def vectors(self, texts: Sequence[int]) -> Floats:
         sql = "select vector from json_each(?) as wanted join texts on number = value order by key"
         return _decode(self._all(sql, json.dumps(texts)))

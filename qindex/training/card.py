@@ -7,7 +7,7 @@ from qindex.embedders.choice import describe_words
 from qindex.evaluation.pair_measures import PairMeasures
 from qindex.model.architecture import SiameseArchitecture
 from qindex.model.saved import SavedModel
-from qindex.training.dataset import DataFiles
+from qindex.training.dataset import DataFiles, files_in
 from qindex.training.recipe import AnyRecipe, Recipe
 from qindex.training.recipe_file import as_toml
 from qindex.training.sources import sources_of
@@ -88,5 +88,8 @@ def _figures(name: str, measures: PairMeasures) -> str:
     return f"| {name} | {measures.pairs:,} | {' | '.join(shares)} |"
 
 
-def _digest(file: Path) -> str:
-    return hashlib.sha256(file.read_bytes()).hexdigest()[:12] if file.is_file() else "unknown"
+def _digest(path: Path) -> str:
+    """A folder's is that of its files, end to end."""
+    if not (path.is_file() or path.is_dir()):
+        return "unknown"
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files_in(path))).hexdigest()[:12]

@@ -47,7 +47,8 @@ def load_dataset(files: DataFiles, recipe: AnyRecipe) -> Dataset:
     }
 
     def read(path: Path) -> Examples:
-        return _without(_read(path, files.encoding, recipe), excluded, "an excluded")
+        parts = [_read(file, files.encoding, recipe) for file in files_in(path)]
+        return _without(Examples.joined(parts), excluded, "an excluded")
 
     parts = [read(path) for path in files.train]
     dev = {str(path): read(path) for path in files.dev}
@@ -67,6 +68,16 @@ def load_dataset(files: DataFiles, recipe: AnyRecipe) -> Dataset:
                 "Add rows, or give --dev a file about other questions."
             )
     return Dataset(train, {name: part.as_pairs() for name, part in dev.items()})
+
+
+def files_in(path: Path) -> list[Path]:
+    """A folder stands for its CSV files, as one set."""
+    if not path.is_dir():
+        return [path]
+    files = sorted(file for file in path.iterdir() if file.suffix.lower() == ".csv")
+    if not files:
+        raise QindexError(f"The folder {path} has no CSV files. Name the files themselves.")
+    return files
 
 
 def _read(path: Path, encoding: str | None, recipe: AnyRecipe) -> Examples:

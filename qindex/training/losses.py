@@ -4,23 +4,27 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, logsigmoid, softplus
 
-from qindex.model.head import Head
-from qindex.training.recipe import Recipe
+
+def pairs_to_judge(vectors: Tensor, labels: Tensor, mined: int) -> tuple[Tensor, Tensor]:
+    """Each once: the labelled pairs, and each question with its nearest that have no label."""
+    closeness = (vectors @ vectors.T).detach().masked_fill(labels != 0, -torch.inf)
+    nearest = closeness.topk(min(mined, len(vectors)), dim=1).indices
+    chosen = (labels != 0).scatter(1, nearest, True)
+    first, second = (chosen | chosen.T).triu(1).nonzero(as_tuple=True)
+    return first, second
 
 
-def batch_loss(head: Head, vectors: Tensor, labels: Tensor, recipe: Recipe) -> Tensor:
-    return (
-        pair_loss(head, vectors, labels)
-        + recipe.contrastive_weight * contrastive_loss(vectors, labels, recipe.temperature)
-        + recipe.mined_weight * mined_loss(head, vectors, labels, recipe.mined_negatives)
-    )
+def verdict_loss(logits: Tensor, labels: Tensor, mined_weight: float) -> Tensor:
+    """The paper's cross-entropy on the labelled pairs, and a gentler loss on the mined ones.
 
-
-def pair_loss(head: Head, vectors: Tensor, labels: Tensor) -> Tensor:
-    """The paper's loss: cross-entropy on the labelled pairs."""
-    first, second = labels.nonzero(as_tuple=True)
-    targets = (labels[first, second] > 0).float()
-    return binary_cross_entropy_with_logits(head(vectors[first], vectors[second]), targets)
+    Some of those are duplicates, with no label to say so. Generalised cross-entropy (Zhang and
+    Sabuncu 2018) gives up on a pair that the model is sure about, where the plain kind insists.
+    """
+    known, doubt = labels != 0, 0.7  # the authors' q: 0 is cross-entropy, 1 is absolute error
+    targets = (labels[known] > 0).float()
+    labelled = binary_cross_entropy_with_logits(logits[known], targets, reduction="none")
+    mined = (1 - torch.exp(doubt * logsigmoid(-logits[~known]))) / doubt
+    return _mean(labelled) + mined_weight * _mean(mined)
 
 
 def contrastive_loss(vectors: Tensor, labels: Tensor, temperature: float) -> Tensor:
@@ -34,16 +38,5 @@ def contrastive_loss(vectors: Tensor, labels: Tensor, temperature: float) -> Ten
     return (losses / counts.clamp(min=1)).sum() / counts.count_nonzero().clamp(min=1)
 
 
-def mined_loss(head: Head, vectors: Tensor, labels: Tensor, count: int) -> Tensor:
-    """Teach the head that the nearest unlabelled questions are not duplicates.
-
-    Some are, with no label to say so. Generalised cross-entropy (Zhang and Sabuncu 2018) gives
-    up on a pair that the model is sure about, where the plain kind would insist.
-    """
-    closeness = (vectors @ vectors.T).detach().masked_fill(labels != 0, -torch.inf)
-    nearest = closeness.topk(min(count, len(vectors)), dim=1)
-    first, rank = nearest.values.isfinite().nonzero(as_tuple=True)
-    logits = head(vectors[first], vectors[nearest.indices[first, rank]])
-    doubt = 0.7  # the authors' q: 0 is cross-entropy, 1 is absolute error
-    losses = (1 - torch.exp(doubt * logsigmoid(-logits))) / doubt
+def _mean(losses: Tensor) -> Tensor:
     return losses.sum() / max(len(losses), 1)

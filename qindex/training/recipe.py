@@ -14,7 +14,7 @@ class Recipe:
     architecture: Architecture = field(default_factory=Architecture)
     start: str = ""  # a model to go on from, by name or folder; it brings its architecture
     seed: int = 1
-    epochs: int = 6
+    epochs: int = 3
     batch_questions: int = 96
     neighbourhood_questions: int = 24  # a batch is made of neighbourhoods of this size
     learning_rate: float = 1e-3
@@ -22,9 +22,10 @@ class Recipe:
     contrastive_weight: float = 1.0
     mined_negatives: int = 2  # for each question, its nearest batch mates that have no label
     mined_weight: float = 0.5
+    retyped_share: float = 0.1  # of a batch's questions, each also given with slips or courtesies
     least_spelling_weight: float = 0.7  # the weight is raised to this after the last epoch
     head_trust: float = 0.5  # the share of the MLP's correction that is kept after it
-    calibrate: bool = False  # whether scores are then scaled to be true of the dev sets
+    calibrate: bool = True  # whether scores are then scaled to be true of the dev sets
     dev_share: float = 0.1  # held out when no dev file is given; with 0 the threshold is 0.5
 
 

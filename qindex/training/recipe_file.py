@@ -11,11 +11,11 @@ from qindex.model.architecture import SYSTEMS, AnyArchitecture, Architecture, Si
 from qindex.training.recipe import AnyRecipe, Recipe, TaskRecipe
 
 _SHIPPED = Path(__file__).parent.parent / "recipes"
-_SHARES = {"dropout", "dev_share", "warm_up"}
+_SHARES = {"dropout", "dev_share", "warm_up", "retyped_share", "look_share"}
 _MAY_BE_ZERO = _SHARES | {
     "seed", "contrastive_weight", "mined_negatives", "mined_weight", "least_spelling_weight",
     "adapter_rank", "recurrent_layers", "head_bound", "clip_norm", "epoch_batches",
-    "frozen_layers",
+    "frozen_layers", "opening_weight",
 }  # fmt: skip
 
 Settings = TypeVar("Settings", bound=AnyRecipe | AnyArchitecture)

@@ -25,4 +25,4 @@ def fit_scaling(dev_sets: Iterable[tuple[Floats, Flags]]) -> tuple[float, float]
 def _softened(labels: Flags) -> Floats:
     """A few pairs, all judged right, must not make the model certain."""
     duplicates, others = labels.sum(), (~labels).sum()
-    return np.where(labels, (duplicates + 1) / (duplicates + 2), 1 / (others + 2))
+    return np.asarray(np.where(labels, (duplicates + 1) / (duplicates + 2), 1 / (others + 2)))

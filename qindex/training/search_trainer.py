@@ -9,20 +9,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from qindex.arrays import Floats, Integers, Sentence
+from qindex.arrays import Floats, Integers
 from qindex.model.architecture import Architecture
 from qindex.model.backbone import Backbone
 from qindex.model.hub import fetch_backbone
 from qindex.model.network import Network
 from qindex.model.saved import SavedModel
 from qindex.model.spelling import measure_rarity
-from qindex.tables.pairs import Pair, labels_of, questions_of
+from qindex.tables.pairs import Pair, labels_of
 from qindex.text import words_read
 from qindex.training.augmentation import augment, without_contradictions
 from qindex.training.batches import draw_batches
 from qindex.training.dataset import Dataset
 from qindex.training.graphs import QuestionGraph
-from qindex.training.losses import batch_loss
+from qindex.training.losses import contrastive_loss, pairs_to_judge, verdict_loss
+from qindex.training.noise import retyped, with_other_yeh
 from qindex.training.recipe import Recipe
 from qindex.training.scaling import fit_scaling
 from qindex.training.trainer import Trainer, rise_and_fall
@@ -30,7 +31,7 @@ from qindex.training.trainer import Trainer, rise_and_fall
 log = logging.getLogger(__name__)
 
 _WARM_UP = 0.05  # share of the run
-_ENCODING_BATCH = 40
+_DEV_PAIRS_AT_ONCE = 512
 
 
 class SearchTrainer(Trainer):
@@ -71,13 +72,23 @@ class SearchTrainer(Trainer):
         return draw_batches(self._graph, self.carried["vectors"].numpy(), *sizes, rng)
 
     def learn(self, batch: Integers, progress: float, rng: np.random.Generator) -> float:
-        sentences = [_retyped(self._sentences[row], rng) for row in batch]
+        recipe = self._recipe
+        again = batch[rng.random(len(batch)) < recipe.retyped_share]
+        sentences = [with_other_yeh(self._sentences[row], rng) for row in batch]
+        sentences += [retyped(self._sentences[row], rng) for row in again]
+        rows = np.concatenate([batch, again])
         with self.autocast():
-            vectors = self.network.encode(sentences, _ENCODING_BATCH)
-        latest = self.carried["vectors"][batch] = vectors.detach().cpu()
-        labels = torch.from_numpy(self._graph.labels(batch, latest.numpy())).to(vectors.device)
-        loss = batch_loss(self.network.head, vectors, labels, self._recipe)
-        rate = self._recipe.learning_rate * rise_and_fall(progress, _WARM_UP)
+            vectors, words = self.network.read(sentences)
+        latest = vectors.detach().cpu()
+        self.carried["vectors"][batch] = latest[: len(batch)]
+        labels = torch.from_numpy(self._graph.labels(rows, latest.numpy())).to(vectors.device)
+        pairs = pairs_to_judge(vectors, labels, recipe.mined_negatives)
+        with self.autocast():
+            judged = self.network.judge(vectors, words, *pairs)
+        loss = recipe.contrastive_weight * contrastive_loss(vectors, labels, recipe.temperature)
+        for logits in judged:
+            loss = loss + verdict_loss(logits, labels[pairs], recipe.mined_weight)
+        rate = recipe.learning_rate * rise_and_fall(progress, _WARM_UP)
         return self.descend(loss, rate, clip_norm=1.0)
 
     @torch.no_grad()
@@ -92,7 +103,9 @@ class SearchTrainer(Trainer):
             judged = [
                 (self._logits(pairs).numpy(), labels_of(pairs)) for pairs in self._dev.values()
             ]
-            self.network.head.rescale(*fit_scaling(judged))
+            line = fit_scaling(judged)
+            for judge in filter(None, [self.network.head, self.network.look]):
+                judge.rescale(*line)
         return replace(self._recipe.architecture, head_bound=self.network.head.bound)
 
     def score(self, pairs: Sequence[Pair]) -> Floats:
@@ -100,21 +113,11 @@ class SearchTrainer(Trainer):
 
     @torch.no_grad()
     def _logits(self, pairs: Sequence[Pair]) -> Tensor:
+        """Never in bfloat16: the threshold must suit the model as it will be run."""
         self.network.eval()
-        number = {question: place for place, question in enumerate(questions_of(pairs))}
-        # Never in bfloat16: the threshold must suit the model as it will be run.
-        vectors = self.network.encode(
-            [words_read(question) for question in number], _ENCODING_BATCH
-        )
-        first = [number[pair.first] for pair in pairs]
-        second = [number[pair.second] for pair in pairs]
-        logits: Tensor = self.network.head(vectors[first], vectors[second])
-        return logits.cpu()
-
-
-def _retyped(sentence: Sentence, rng: np.random.Generator) -> Sentence:
-    """Now and then, a final ى for ي or the reverse: a habit that canonical text cannot undo."""
-    if rng.random() > 0.1:
-        return sentence
-    typed, instead = ("ى", "ي") if rng.random() < 0.5 else ("ي", "ى")
-    return [word[:-1] + instead if word.endswith(typed) else word for word in sentence]
+        sentences = [(words_read(first), words_read(second)) for first, second, _ in pairs]
+        logits = []
+        for start in range(0, len(pairs), _DEV_PAIRS_AT_ONCE):
+            judged = self.network.judge_pairs(sentences[start : start + _DEV_PAIRS_AT_ONCE])
+            logits.append(judged[0].lerp(judged[-1], self._recipe.architecture.look_share).cpu())
+        return torch.cat(logits)

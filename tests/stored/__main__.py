@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from qindex import Index
-from qindex.model.saved import SavedModel
+from qindex.model.saved import MODEL_FORMAT, SavedModel
 from qindex.search.store import DATABASE_FILE, INDEX_FORMAT
 from qindex.training.dataset import DataFiles
 from qindex.training.run import train
@@ -15,7 +15,7 @@ from tests.conftest import SAMPLE
 
 QUESTIONS = ["كَيف أحضّر الأرز؟", "ما عاصمة المغرب", "كلمة مرور Wi-Fi ١٢٣"]
 
-folder = Path(__file__).parent / f"format-{INDEX_FORMAT}"
+folder = Path(__file__).parent / f"format-{INDEX_FORMAT}-model-{MODEL_FORMAT}"
 folder.mkdir()  # one that exists is never written again
 tiny.write_backbone(folder / "backbone")
 os.environ["QINDEX_BACKBONE"] = str(folder / "backbone")

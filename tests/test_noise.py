@@ -1,0 +1,32 @@
+import numpy as np
+
+from qindex.text import canonical, words_read
+from qindex.training.noise import retyped, with_other_yeh
+
+SENTENCE = words_read(canonical("لماذا لا يصل تحويل 2500 ريال الى حسابي"))
+
+
+def draws(change, sentence=SENTENCE):
+    rng = np.random.default_rng(0)
+    return [" ".join(change(sentence, rng)) for _ in range(300)]
+
+
+def test_retyping_makes_slips_run_ons_and_courtesies():
+    typed = draws(retyped)
+    for sign in ("تحوويل", "لايصل", "السلام عليكم", "شكرا"):
+        assert any(sign in text for text in typed), sign
+
+
+def test_retyping_spares_numbers_and_short_words():
+    for text in draws(retyped, words_read("لا 2500 تحويل")):
+        assert "لا 2500 " in text
+
+
+def test_retyped_text_is_as_the_model_reads_it():
+    assert all(text.split() == words_read(canonical(text)) for text in draws(retyped))
+
+
+def test_only_a_final_yeh_is_swapped_and_seldom():
+    typed = draws(with_other_yeh, ["الى", "بيتي"])
+    assert set(typed) == {"الى بيتي", "الي بيتي", "الى بيتى"}
+    assert typed.count("الى بيتي") > 240
