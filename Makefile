@@ -41,18 +41,25 @@ lint: $(READY)
 	$(BIN)/mypy
 
 # The rest needs the public data sets in DATASETS. docs/benchmarks.md lists them.
-TRAIN := $(BIN)/qindex train $(DATASETS)/q2q/unseen_train.csv \
-	--dev $(DATASETS)/q2q/unseen_dev.csv --divide $(DATASETS)/trivia/train.csv \
+TRAIN := $(BIN)/qindex train $(DATASETS)/q2q/unseen_train.csv data/groups/train models/data \
+	--dev $(DATASETS)/q2q/unseen_dev.csv --dev $(DATASETS)/trivia/train.csv --dev data/groups/dev \
 	--exclude $(DATASETS)/q2q/unseen_test.csv --exclude $(DATASETS)/trivia/test.csv
 ABLATED := models/no-onlstm models/no-mlp
 
-model: $(READY)
+models/data: data/join.py data/pool_labels.csv data/pool_rewordings.csv | $(READY)
+	$(BIN)/python data/join.py $(DATASETS) $@
+	touch $@
+
+model: models/data
 	$(TRAIN) --out qindex/pretrained/default --replace
 	cat data/default_card_notes.md >> qindex/pretrained/default/CARD.md
 
 benchmarks: $(READY)
 	$(BIN)/python -m benchmarks.quality $(DATASETS)
 	$(BIN)/python -m benchmarks.helpdesk $(DATASETS)
+	$(BIN)/python -m benchmarks.twins $(DATASETS)
+	$(BIN)/python -m benchmarks.reliability $(DATASETS)
+	$(BIN)/python -m benchmarks.adaptation $(DATASETS)
 	$(BIN)/python -m benchmarks.agreement $(DATASETS)
 	$(BIN)/python -m benchmarks.speed $(DATASETS)
 
@@ -62,5 +69,5 @@ paper: $(READY)
 ablation: $(ABLATED:=/model.json) | $(READY)
 	$(BIN)/python -m benchmarks.quality $(DATASETS) --no-peers $(addprefix --model ,default $(ABLATED))
 
-models/%/model.json: benchmarks/recipes/%.toml | $(READY)
+models/%/model.json: benchmarks/recipes/%.toml models/data
 	$(TRAIN) --recipe $< --out $(@D) --replace
