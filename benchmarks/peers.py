@@ -23,4 +23,6 @@ def character_tfidf(corpus: Sequence[str]) -> Embed:
 
 
 def sentence_transformer() -> Embed:
-    return partial(SentenceTransformer(DEFAULT_BACKBONE).encode, normalize_embeddings=True)
+    """In float32. The backbone is stored in bfloat16, which cripples many a CPU."""
+    model = SentenceTransformer(DEFAULT_BACKBONE, model_kwargs={"dtype": "float32"})
+    return partial(model.encode, normalize_embeddings=True)

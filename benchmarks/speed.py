@@ -20,7 +20,9 @@ QUESTION = "كيف اطبخ الأرز؟"
 PEER = f"""
 import csv, sys
 from sentence_transformers import SentenceTransformer
-model = SentenceTransformer({DEFAULT_BACKBONE!r}, device="cpu", local_files_only=True)
+model = SentenceTransformer(
+    {DEFAULT_BACKBONE!r}, device="cpu", local_files_only=True, model_kwargs={{"dtype": "float32"}}
+)
 """
 PEER_BUILD = (
     PEER
