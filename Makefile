@@ -42,7 +42,7 @@ lint: $(READY)
 
 # The rest needs the public data sets in DATASETS. docs/benchmarks.md lists them.
 TRAIN := $(BIN)/qindex train $(DATASETS)/q2q/unseen_train.csv data/groups/train models/data \
-	--dev $(DATASETS)/q2q/unseen_dev.csv --dev $(DATASETS)/trivia/train.csv --dev data/groups/dev \
+	--dev $(DATASETS)/q2q/unseen_dev.csv --dev $(DATASETS)/trivia/train.csv \
 	--exclude $(DATASETS)/q2q/unseen_test.csv --exclude $(DATASETS)/trivia/test.csv
 ABLATED := models/no-onlstm models/no-mlp
 

@@ -23,7 +23,7 @@ class Architecture:
     chunk_size: int = 8
     head_sizes: tuple[int, ...] = (1024, 512, 256, 128)
     head_bound: float = 4.0  # the most that the MLP may add to the logit or take from it
-    look_share: float = 0.5  # the second look's part of the logit; with 0 there is none
+    look_share: float = 0.4  # the second look's part of the logit; with 0 there is none
     dropout: float = 0.2
 
     @property

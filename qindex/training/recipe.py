@@ -23,7 +23,7 @@ class Recipe:
     mined_negatives: int = 2  # for each question, its nearest batch mates that have no label
     mined_weight: float = 0.5
     retyped_share: float = 0.1  # of a batch's questions, each also given with slips or courtesies
-    least_spelling_weight: float = 0.7  # the weight is raised to this after the last epoch
+    least_spelling_weight: float = 0.3  # the weight is raised to this after the last epoch
     head_trust: float = 0.5  # the share of the MLP's correction that is kept after it
     calibrate: bool = True  # whether scores are then scaled to be true of the dev sets
     dev_share: float = 0.1  # held out when no dev file is given; with 0 the threshold is 0.5
