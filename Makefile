@@ -9,7 +9,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 TORCH := $(shell grep -o 'torch==[0-9.]*' pyproject.toml)
 READY := $(VENV)/ready-$(if $(GPU),gpu,cpu)
 
-.PHONY: demo setup test lint model benchmarks ablation paper
+.PHONY: demo setup test lint model benchmarks variations paper
 
 demo: $(READY)
 	$(BIN)/qindex build data/sample.csv --index sample --replace
@@ -44,7 +44,6 @@ lint: $(READY)
 TRAIN := $(BIN)/qindex train $(DATASETS)/q2q/unseen_train.csv data/groups/train models/data \
 	--dev $(DATASETS)/q2q/unseen_dev.csv --dev $(DATASETS)/trivia/train.csv \
 	--exclude $(DATASETS)/q2q/unseen_test.csv --exclude $(DATASETS)/trivia/test.csv
-ABLATED := models/no-onlstm models/no-mlp
 
 models/data: data/join.py data/pool_labels.csv data/pool_rewordings.csv | $(READY)
 	$(BIN)/python data/join.py $(DATASETS) $@
@@ -66,8 +65,5 @@ benchmarks: $(READY)
 paper: $(READY)
 	$(BIN)/python -m benchmarks.paper $(DATASETS)
 
-ablation: $(ABLATED:=/model.json) | $(READY)
-	$(BIN)/python -m benchmarks.quality $(DATASETS) --no-peers $(addprefix --model ,default $(ABLATED))
-
-models/%/model.json: benchmarks/recipes/%.toml models/data
-	$(TRAIN) --recipe $< --out $(@D) --replace
+variations: $(READY)
+	$(BIN)/python -m benchmarks.variations $(DATASETS)

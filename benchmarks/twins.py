@@ -37,6 +37,11 @@ def twin_sets(datasets: Path) -> Iterator[Twins]:
         yield Twins(name, standard.question.tolist(), asked.question.tolist(), asked.place.tolist())
 
 
+def hit_at_1(twins: Twins, model: str) -> float:
+    found = [row_of(match) for match in first_matches(twins.standard, twins.asked, model)]
+    return float(np.equal(found, twins.rows).mean())
+
+
 def untrained(twins: Twins, meaning: peers.Embed) -> list[int]:
     """The nearest by the backbone's cosine plus that of character TF-IDF."""
     standard, asked = (list(map(canonical, side)) for side in (twins.standard, twins.asked))
@@ -50,8 +55,7 @@ def main(datasets: Path, model: str = "default") -> None:
     meaning = peers.sentence_transformer()
 
     def row(twins: Twins) -> list[str]:
-        ours = [row_of(match) for match in first_matches(twins.standard, twins.asked, model)]
-        hits = (np.equal(found, twins.rows).mean() for found in (ours, untrained(twins, meaning)))
+        hits = hit_at_1(twins, model), np.equal(untrained(twins, meaning), twins.rows).mean()
         return [twins.name.title(), f"{len(twins.asked):,}", *map(percent, hits)]
 
     print_table(["Twin", "Asked", "qindex", "Untrained"], map(row, twin_sets(datasets)))
