@@ -9,10 +9,11 @@ import typer
 from benchmarks.report import print_table
 from qindex import Index, Matcher
 from qindex.runtime.torch_engine import TorchEngine
-from qindex.search.builder import write_index
-from qindex.search.store import Store
+from qindex.search.builder import contents_of_corpus, fill
+from qindex.stores.store import store_at
+from qindex.tables.columns import Columns
 from qindex.tables.pairs import read_pairs
-from qindex.tables.questions import Columns, read_questions
+from qindex.tables.questions import read_questions
 
 
 def verdicts(matcher: Matcher, datasets: Path) -> dict[str, list[bool]]:
@@ -24,12 +25,14 @@ def verdicts(matcher: Matcher, datasets: Path) -> dict[str, list[bool]]:
         for name in pairs
     }
     # Only questions that are not in the index, since a question always finds itself.
-    corpus = read_questions(datasets / "q2q/corpus.csv", Columns())
-    asked = [question.text for question in corpus[::5]]
-    stored = [question for row, question in enumerate(corpus) if row % 5]
+    corpus = [question.text for question in read_questions(datasets / "q2q/corpus.csv", Columns())]
+    asked = corpus[::5]
+    stored = read_questions([text for row, text in enumerate(corpus) if row % 5], Columns())
     with tempfile.TemporaryDirectory() as folder:
-        write_index(stored, Path(folder), matcher, replace=False, progress=False)
-        with Index(Store(Path(folder)), matcher) as index:
+        store = store_at(Path(folder))
+        with store.rebuilding() as draft:
+            fill(draft, contents_of_corpus(stored, matcher), progress=False)
+        with Index(store, matcher) as index:
             found["Queries"] = [result.duplicate for result in index.query_many(asked)]
     return found
 

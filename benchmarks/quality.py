@@ -16,14 +16,14 @@ from qindex.evaluation.pair_measures import choose_threshold, measure_pairs
 from qindex.evaluation.run import evaluate_pairs, evaluate_search
 from qindex.evaluation.search_measures import RECALL_DEPTH, GroupedCorpus
 from qindex.tables import roles
-from qindex.tables.delimited import read_table
 from qindex.tables.pairs import Pair, read_labelled_pairs
+from qindex.tables.reading import read_tables
 
 
 class Sets:
     def __init__(self, folder: Path) -> None:
-        self.corpus = GroupedCorpus.from_table(
-            read_table(folder / "q2q/corpus.csv", roles.QUESTION)
+        self.corpus = GroupedCorpus.from_tables(
+            read_tables(folder / "q2q/corpus.csv", roles.QUESTION)
         )
         self.unseen, self.trivia, *self.dev = (
             read_labelled_pairs(folder / f"{name}.csv")

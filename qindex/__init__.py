@@ -8,13 +8,16 @@ if TYPE_CHECKING:
     from qindex.runtime.explanation import Explanation, explain
     from qindex.runtime.matcher import Comparison, Matcher
     from qindex.search.calibration import Calibration
+    from qindex.search.changes import Changes
     from qindex.search.index import Index
-    from qindex.search.results import IndexInfo, Match, QueryResult
+    from qindex.search.results import Group, IndexInfo, Match, QueryResult
 
 __all__ = [
     "Calibration",
+    "Changes",
     "Comparison",
     "Explanation",
+    "Group",
     "Index",
     "IndexInfo",
     "Match",
@@ -27,8 +30,10 @@ __all__ = [
 # Imported on first use, so that `qindex --help` does not wait for FAISS.
 _MODULE_OF = {
     "Calibration": "search.calibration",
+    "Changes": "search.changes",
     "Comparison": "runtime.matcher",
     "Explanation": "runtime.explanation",
+    "Group": "search.results",
     "Index": "search.index",
     "IndexInfo": "search.results",
     "Match": "search.results",

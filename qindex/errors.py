@@ -1,4 +1,4 @@
-"""The one exception that qindex raises on purpose."""
+"""The exceptions that qindex raises on purpose."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,6 +6,33 @@ from contextlib import contextmanager
 
 class QindexError(Exception):
     """Something that the user can put right. The message is one line: the cause, then the fix."""
+
+
+class NotFoundError(QindexError):
+    """There is no such question or verdict."""
+
+
+class UnavailableError(QindexError):
+    """The index cannot be read or written now, though the request was sound."""
+
+
+class DamagedError(UnavailableError):
+    def __init__(self, location: str, cause: str) -> None:
+        super().__init__(
+            f"The index at {location} is damaged ({cause}). "
+            "Restore it, or run `qindex build FILE --replace`."
+        )
+
+
+def no_index(location: str) -> UnavailableError:
+    return UnavailableError(
+        f"There is no index at {location}. "
+        "Make one with `qindex build FILE`, or give --index a name or a ./folder."
+    )
+
+
+def another_writer(location: str) -> UnavailableError:
+    return UnavailableError(f"Another program is writing {location}. Try again when it has ended.")
 
 
 @contextmanager

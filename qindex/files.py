@@ -29,9 +29,23 @@ def flush(file: Path) -> None:
         os.fsync(written.fileno())
 
 
+def flush_folder(folder: Path) -> None:
+    """So that a rename in it outlasts a power cut. Windows cannot open a folder, nor needs to."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("QINDEX_CACHE") or user_cache_path("qindex"))
+
+
 def cached_folder(name: str, fill: Callable[[Path], None]) -> Path:
     """A folder in the user's cache. `fill` makes it once, however many processes ask."""
-    cache = Path(os.environ.get("QINDEX_CACHE") or user_cache_path("qindex"))
+    cache = cache_root()
     folder = cache / name
     if folder.is_dir():
         return folder

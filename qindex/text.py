@@ -26,6 +26,8 @@ _UNSPOKEN = re.compile(f"[{_ORNAMENT}{_INVISIBLE}]")
 # A vowel mark in its presentation form decomposes to a space and the mark, which would cut a word.
 _SPACING_VOWEL = re.compile("[\ufc5e-\ufc63\ufe70-\ufe7f]")
 
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
 # Alef maqsura is not here: it alone tells على from علي, and إلى from إلا.
 _SAME_CHARACTER = str.maketrans(
     "ٱةیکھہە" "٠١٢٣٤٥٦٧٨٩" "۰۱۲۳۴۵۶۷۸۹" "؟،؛٪٫٬" "‘’“”«»",
@@ -34,6 +36,11 @@ _SAME_CHARACTER = str.maketrans(
 
 # Marks that say nothing at either end of a question. Not + or #, which tell C from C++ and C#.
 _EDGE_MARKS = " ?!.,;:'\""
+
+
+def storable(text: str) -> str:
+    """Without NUL, which PostgreSQL refuses, and without half a character, which UTF-8 does."""
+    return _UNSTORABLE.sub("\ufffd", text)
 
 
 def split_punctuation(text: str) -> str:

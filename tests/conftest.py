@@ -1,12 +1,14 @@
 import os
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 
 import pytest
 import torch
 from hypothesis import settings
 
+from benchmarks import postgres as postgresql
 from qindex import Index
 from qindex.training.dataset import DataFiles
 from qindex.training.run import train
@@ -74,6 +76,31 @@ def sample_index(tmp_path_factory, model):
     """Shared between tests, so for reading only."""
     with Index.build(SAMPLE, tmp_path_factory.mktemp("index"), model=model, device="cpu") as index:
         yield index
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not postgresql.programs():
+        pytest.skip(postgresql.MISSING)
+    with postgresql.postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["folder", "postgres"])
+def place(request):
+    """Somewhere with no index yet, in each kind of store."""
+    if request.param == "folder":
+        return "فهرس الأسئلة"
+    return f"{request.getfixturevalue('postgres').url}?index={uuid.uuid4().hex}"
+
+
+@pytest.fixture
+def small_limits(monkeypatch):
+    """So that some hundreds of rows meet every kind of FAISS file, and of filter."""
+    monkeypatch.setattr("qindex.stores.snapshots.EXACT_UP_TO", 100)
+    monkeypatch.setattr("qindex.stores.snapshots.LATE_TEXTS", 3)
+    monkeypatch.setattr("qindex.stores.neighbours.FEW_TEXTS", 2)
+    monkeypatch.setattr("qindex.stores.postgres_session.FEW_TEXTS", 2)
 
 
 @pytest.fixture

@@ -93,7 +93,11 @@ def test_a_question_is_not_written_as_a_formula_and_reads_back():
 
 @pytest.mark.parametrize(
     ("out", "steps", "message"),
-    [("in.csv", [], "is the input"), ("o.xlsx", [], "ends in .csv"), ("o.csv", ["x"], "no step")],
+    [
+        ("in.csv", [], "is the input"),
+        ("o.xlsx", [], "ends in one of: .csv"),
+        ("o.csv", ["x"], "no step"),
+    ],
 )
 def test_a_wrong_request_writes_nothing(out, steps, message):
     file = tiny.write_csv(Path("in.csv"), HEADER, [("a?", "b?", 1)])

@@ -33,9 +33,37 @@ def test_build_query_and_info(qindex, model):
     (result,) = objects(asked)
     assert CAPITAL in asked.stdout  # not escaped
     assert (result["query"], result["duplicate"], len(result["matches"])) == (CAPITAL, True, 2)
-    assert " ".join(result["matches"][0]) == "id question score duplicate answer metadata doubtful"
+    assert (
+        " ".join(result["matches"][0])
+        == "id question score duplicate answer metadata doubtful reviewed"
+    )
     (info,) = objects(qindex("info", "--index", "indexes/faq", "--json"))
-    assert (info["questions"], info["model"], info["format"]) == (27, "tiny", 1)
+    assert (info["questions"], info["model"], info["format"]) == (27, "tiny", 2)
+
+
+def test_an_index_lives_through_the_command_line(qindex, model, place):
+    def run(*arguments, **more):
+        return qindex(*arguments, "--index", place, **more)
+
+    run("build", SAMPLE, "--model", model)
+    assert run("add", "--question", CAPITAL, "--answer", "هي").stdout == "Added id 28.\n"
+    rows = "id;question;category\n28;ما هي عاصمه المغرب;نادر\nx1;أين النيل؟;\n"
+    (made,) = objects(run("add", "-", "--json", stdin=rows))
+    assert made == {"added": ["x1"], "updated": ["28"], "unchanged": [], "encoded": 1}
+    (found,) = objects(run("query", "أين", "--where", "Category=نادر", "--json"))
+    assert [(match["id"], match["answer"]) for match in found["matches"]] == [("28", "هي")]
+    (group,) = objects(run("dedup", "--threshold", 1, "--json", "--out", "groups.csv"))
+    assert (group["keep"], group["ids"]) == ("13", ["13", "28"])
+    assert "nothing was removed" in run("remove", 28, 99, status=1).stderr
+    run("remove", 28, 1)
+    run("copy", "./moved")
+    assert "27 questions" in qindex("export", "rows.xlsx", "--index", "./moved").stdout
+
+
+def test_several_files_are_read_as_one(qindex, model, pairs_file):
+    Path("more.jsonl").write_text('{"q1": "أين", "q2": "متى", "label": false}', encoding="utf-8")
+    (found,) = objects(qindex("evaluate", pairs_file, "more.jsonl", "--model", model, "--json"))
+    assert found["pairs"] == len(list(tiny.pairs())) + 1
 
 
 def test_a_file_of_queries_gives_a_line_for_each_row(qindex, built):
@@ -77,7 +105,7 @@ def test_compare_needs_no_index_but_can_use_one_s_model(qindex, built, model, pa
     first, second, _ = next(tiny.pairs())
     (one,) = objects(qindex("compare", first, second, "--model", model, "--json"))
     many = objects(qindex("compare", "--file", pairs_file, "--index", "default", "--json"))
-    assert list(one) == ["question1", "question2", "score", "duplicate", "doubtful"]
+    assert list(one) == ["question1", "question2", "score", "duplicate", "doubtful", "reviewed"]
     assert [(row["question1"], row["question2"]) for row in many] == [p[:2] for p in tiny.pairs()]
     assert many[0]["score"] == pytest.approx(one["score"], abs=1e-5)
 
@@ -135,7 +163,18 @@ def test_asking_for_a_missing_gpu_is_an_error(qindex, built):
 
 
 @pytest.mark.parametrize(
-    "arguments", ["query", "query a --file b", "query a -k 0", "query a.csv", "compare a"]
+    "arguments",
+    [
+        "query",
+        "query a --file b",
+        "query a -k 0",
+        "query a.csv",
+        "compare a",
+        "add",
+        "add a --id 1",
+        "query a -k 10001",
+        "train --out a",
+    ],
 )
 def test_wrong_usage_has_status_2(qindex, arguments):
     assert "Usage:" in qindex(*arguments.split(), status=2).stderr
@@ -149,14 +188,14 @@ def test_a_stopped_build_leaves_the_earlier_index(qindex, built, model, stop):
     # A shell's background job ignores SIGINT, and would pass that on to the build.
     heed_sigint = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, preexec_fn=heed_sigint) as build:
-        while build.poll() is None and not list(Path("indexes/default").glob("*.partial")):
+        while build.poll() is None and not list(Path("indexes/default").glob("*.draft")):
             time.sleep(0.01)
         build.send_signal(stop)
     assert build.returncode != 0
     assert objects(qindex("query", CAPITAL, "--json"))[0]["matches"][0]["id"] == "13"
 
     qindex("build", SAMPLE, "--model", model, "--replace")
-    assert not list(Path("indexes/default").glob("*.partial*"))
+    assert not list(Path("indexes/default").glob("*.draft*"))
 
 
 def test_on_a_terminal_each_text_takes_its_own_direction(built):

@@ -1,16 +1,13 @@
 import shutil
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
 import faiss
 import pandas as pd
 import pytest
-from filelock import FileLock
 
+from benchmarks.postgres import PASSWORD
 from qindex import Index, Matcher, QindexError
-from qindex.runtime.onnx_engine import OnnxEngine
 from qindex.training.dataset import DataFiles
 from qindex.training.run import train
 from tests import tiny
@@ -21,19 +18,9 @@ THREE = ["كيف أطبخ الأرز؟", "ما عاصمة المغرب؟", "مت
 
 
 @pytest.fixture
-def index(model):
-    with Index.build(THREE, model=model, device="cpu") as built:
+def index(model, place):
+    with Index.build(THREE, place, model=model, device="cpu") as built:
         yield built
-
-
-def questions_in_default_index():
-    with Index.open() as opened:
-        return sorted(match.question for match in opened.query("كيف", k=100))
-
-
-def change_database(sql):
-    with closing(sqlite3.connect("indexes/default/index.sqlite", isolation_level=None)) as database:
-        database.execute(sql)
 
 
 def test_a_match_has_its_row_as_it_was_stored(sample_index):
@@ -63,9 +50,9 @@ def test_a_pandas_column_is_asked_with_its_gaps(index):
         index.query(None)
 
 
-def test_a_question_finds_itself_among_many_with_the_same_vector(model):
+def test_a_question_finds_itself_among_many_with_the_same_vector(model, place):
     start = "كلمة " * 130
-    index = Index.build([f"{start}{number}" for number in range(80)], model=model)
+    index = Index.build([f"{start}{number}" for number in range(80)], place, model=model)
     assert [index.query(f"{start}{n}")[0].id for n in (0, 40, 79)] == ["1", "41", "80"]
 
 
@@ -73,8 +60,8 @@ def test_three_rows_give_three_matches(index):
     assert sorted(match.id for match in index.query("أين", k=10)) == ["1", "2", "3"]
 
 
-def test_repeats_share_a_vector_and_are_all_found(model):
-    index = Index.build(["كيف أطبخ الأرز؟", "كيف اطبخ الارز"] * 40 + ["أين"], model=model)
+def test_repeats_share_a_vector_and_are_all_found(model, place):
+    index = Index.build(["كيف أطبخ الأرز؟", "كيف اطبخ الارز"] * 40 + ["أين"], place, model=model)
     assert (index.info().questions, index.info().distinct) == (81, 2)
     assert [match.score for match in index.query(THREE[0], k=100)].count(1) == 80
 
@@ -101,39 +88,65 @@ def test_an_empty_question_is_an_error_alone_and_a_blank_in_a_batch(index):
     assert [len(result) for result in index.query_many(["أين", "", "متى"], k=1)] == [1, 0, 1]
 
 
-def test_replacing_must_be_asked_for_and_spares_open_readers(index, model):
+def test_replacing_must_be_asked_for_and_reaches_open_readers(index, place, model, paper_seeds):
+    index.set_verdict("جديد", "حديث", True)
     with pytest.raises(QindexError, match="--replace"):
-        Index.build(["جديد"], model=model)
-    Index.build(["جديد"], model=model, replace=True)
-    assert questions_in_default_index() == ["جديد"]
-    assert index.query(THREE[1])[0].question == THREE[1]
+        Index.build(["جديد"], place, model=model)
+    Index.build(["جديد"], place, model=paper_seeds / "seed-1", replace=True)
+    assert [(match.question, match.reviewed) for match in index.query("حديث")] == [("جديد", True)]
+    assert index.info().fingerprint == Matcher.load(paper_seeds / "seed-1").model.fingerprint
 
 
-def test_an_interrupted_build_leaves_the_earlier_index(index, model, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
+@pytest.mark.parametrize("count", [90, 400], ids=["exact", "lists"])
+def test_a_filter_comes_before_retrieval(model, place, small_limits, count):
+    rows = [{"question": f"كيف اطبخ الأرز {n}", "shop": "a", "n": n % 9} for n in range(count)]
+    rows += [{"question": text, "shop": "b", "n": n} for n, text in enumerate(tiny.questions(6))]
+    index = Index.build(rows, place, model=model)
+    index.add([{"question": "where is it", "shop": "b", "n": 7}, {"question": "كيف اطبخ الأرز"}])
 
-    before = sorted(Path("indexes/default").iterdir())
-    with monkeypatch.context() as patch:
-        patch.setattr(OnnxEngine, "encode", interrupt)
-        with pytest.raises(KeyboardInterrupt):
-            Index.build(SAMPLE, model=model, replace=True, device="cpu")
-    assert sorted(Path("indexes/default").iterdir()) == before
-    assert questions_in_default_index() == sorted(THREE)
+    def found(**where):
+        matches = index.query("كيف اطبخ الأرز", k=20, where=where)
+        return sorted(int(match.id) - count for match in matches)
+
+    assert found(shop="b") == [1, 2, 3, 4, 5, 6, 7]
+    assert found(SHOP="b", n=[2, 7]) == [3, 7]
+    assert found(id=count + 4) == [4]
+    assert found(shop="") == [8]
+    assert found(shop="' or 1=1 --") == []
+    with pytest.raises(QindexError, match=r"no column 'shops'.*id, shop, n"):
+        found(shops="b")
 
 
-def test_a_second_writer_is_turned_away(index, model):
-    with FileLock("indexes/default/build.lock"), pytest.raises(QindexError, match="Another build"):
-        Index.build(["جديد"], model=model, replace=True)
+def test_a_verdict_overrules_the_model_until_it_is_cleared(model, place):
+    stored = tiny.questions(80)
+    index, asked = Index.build(stored, place, model=model), "كيف اطبخ الأرز"
+    first, *_, last = index.query(asked, k=80, threshold=0)
+    index.set_verdict(first.question, "كَيف أطبخ الأرز؟", False)
+    index.set_verdict(asked, last.question, True)
+    found = index.query(asked, k=1, threshold=1)[0]
+    assert (found.id, found.duplicate, found.reviewed) == (last.id, True, True)
+    assert first.id not in [match.id for match in index.query(asked, threshold=0)]
+    assert not index.compare(asked, first.question, threshold=0).duplicate
+    index.clear_verdict(asked, first.question)
+    assert index.compare(asked, first.question).score == pytest.approx(first.score, abs=1e-5)
+    assert index.verdicts() == [(asked, last.question, True)]
 
 
-@pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_bytes(b"IxFI")])
-def test_the_faiss_file_is_derived_again(index, damage):
-    (file,) = Path("indexes/default").glob("*.faiss")
-    index.close()
-    damage(file)
-    assert questions_in_default_index() == sorted(THREE)
-    assert faiss.read_index(str(file)).ntotal == 3
+def test_verdicts_feed_calibration_and_training(index, place, model, qindex):
+    for first, second, label in tiny.pairs():
+        index.set_verdict(first, second, label)
+    found = Index.open(place).calibrate(precision=0.6)
+    assert (found.pairs, index.info().threshold) == (45, found.threshold)
+    qindex("train", "--index", place, "--from", model, "--epochs", 1, "--out", "mine")
+    card = Path("mine/CARD.md").read_text(encoding="utf-8")
+    assert "Verdicts stored in an index" in card
+    assert PASSWORD not in card
+
+
+@pytest.mark.parametrize(("text", "k"), [("أ" * 1_000_001, 5), ("أين", 10_001)], ids=["text", "k"])
+def test_a_query_past_a_limit_is_refused(sample_index, text, k):
+    with pytest.raises(QindexError, match=r"1,000,000 characters|1 to 10,000"):
+        sample_index.query(text, k)
 
 
 def test_an_index_outlives_its_model_s_folder(model, backbone, pairs_file):
@@ -142,21 +155,6 @@ def test_an_index_outlives_its_model_s_folder(model, backbone, pairs_file):
     train(DataFiles([pairs_file]), Path("mine"), tiny.recipe(backbone, seed=2), overwrite=True)
     assert Index.open().query("كيف احضر الأرز؟") == before
     assert Index.open().info().fingerprint != Matcher.load("mine").model.fingerprint
-
-
-@pytest.mark.parametrize(
-    ("sql", "message"),
-    [
-        ("pragma user_version = 99", "format 99.*Upgrade"),
-        ("update about set fingerprint = 'other'", "vectors are of another model"),
-        ("update model set weights = x'00'", "damaged"),
-        ("drop table about", "damaged"),
-    ],
-)
-def test_an_index_that_cannot_be_trusted_is_refused(index, sql, message):
-    change_database(sql)
-    with pytest.raises(QindexError, match=message):
-        Index.open()
 
 
 @pytest.mark.gpu

@@ -25,8 +25,8 @@ def test_the_threshold_suits_every_dev_set():
 
 def test_test_rows_with_mates_are_asked_and_do_not_find_themselves():
     rows = ["a 1 test", "b 1 test", "c 1 train", "d 2 test", "e  test", "f  test"]
-    cells = dict(enumerate(row.split(" ") for row in rows))
-    corpus = GroupedCorpus.from_table(Table("corpus", ["question", "group", "split"], cells))
+    cells = enumerate(row.split(" ") for row in rows)
+    corpus = GroupedCorpus.from_tables([Table.of("corpus", ["question", "group", "split"], cells)])
     assert corpus.asked == [0, 1]
     assert corpus.measure([[0, 2, 1], [1, 3, 0]]) == SearchMeasures(2, 0.5, 0.75)
 

@@ -1,26 +1,46 @@
+import io
+import json
 import logging
+from datetime import datetime
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pytest
 
 from qindex import QindexError
-from qindex.tables import delimited
+from qindex.tables.columns import Columns
 from qindex.tables.pairs import Pair, read_labelled_pairs
-from qindex.tables.questions import Columns, read_queries, read_questions
+from qindex.tables.questions import read_queries, read_questions
 
 CLEAN = 'id,question,answer\n007,كيف أطبخ الأرز؟,"اغسله, ثم\nاسلقه"\n8,ما عاصمة المغرب؟,الرباط\n'
 ROWS = [("007", "كيف أطبخ الأرز؟", "اغسله, ثم\nاسلقه"), ("8", "ما عاصمة المغرب؟", "الرباط")]
 BODY = CLEAN.partition("\n")[2]
+RECORDS = [dict(zip(["id", "question", "answer"], row, strict=True)) for row in ROWS]
+FRAME = pd.DataFrame(RECORDS)
+
+
+def as_json(value):
+    return json.dumps(value, ensure_ascii=False, indent=1)
+
+
+def workbook(sheets):
+    book, file = openpyxl.Workbook(write_only=True), io.BytesIO()
+    for name, cells in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in cells:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
 
 
 def separated(separator):
     return CLEAN.replace(",", separator).replace(f"{separator} ثم", ", ثم")
 
 
-def read(content, name="corpus.csv", encoding=None, **columns):
+def read(content, name="corpus.csv", encoding=None, sheet=None, **columns):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_questions(name, Columns(**columns), encoding)
+    return list(read_questions(name, Columns(**columns), encoding, sheet))
 
 
 def rows(questions):
@@ -43,6 +63,25 @@ SAVED_AS = {
     "plural arabic headers": "م,الأسئلة,الأجوبة\n" + BODY,
     "a title as wide as the header": "Exported,2026-01-01,admin\n" + CLEAN,
     "a title and empty rows": "الأسئلة,,\n,,\n\n" + CLEAN + ",,\n\n",
+    "a repeated header": CLEAN + "id,question,answer\n",
+    "headers that all say question": "رقم السؤال,نص السؤال,جواب السؤال\n" + BODY,
+    "JSON records": as_json(RECORDS),
+    "JSON in UTF-16": as_json(RECORDS).encode("utf-16"),
+    "JSON under a key": as_json({"tags": ["a b"], "page": {"count": 2, "items": RECORDS}}),
+    "JSON as parallel lists": as_json({"site": "x", **FRAME.to_dict("list")}),
+    "JSON under ids": as_json({a: {"question": b, "answer": c} for a, b, c in ROWS}),
+    "JSON rows": as_json([list(FRAME), *ROWS]),
+    "JSON of pandas": FRAME.to_json(),
+    "split JSON of pandas": FRAME.to_json(orient="split"),
+    "JSON Lines": FRAME.to_json(orient="records", lines=True) + "\n",
+    "a workbook": workbook({"faq": [list(FRAME), *ROWS]}),
+    "a workbook with a cover and a title": workbook(
+        {
+            "cover": [["الأسئلة"], ["أعدها قسم الدعم الفني"]],
+            "faq": [["قائمة الأسئلة"], [], [None, *FRAME], *([None, *row] for row in ROWS)],
+            "old": [["question"], ["أين هو؟"]],
+        }
+    ),
     "an empty last column": "id,question,answer,\n" + BODY,
 }
 
@@ -52,9 +91,9 @@ def test_a_file_reads_the_same_however_it_was_saved(content):
     assert rows(read(content)) == ROWS
 
 
-def test_other_columns_are_metadata_and_ids_count_from_one():
+def test_other_columns_are_metadata():
     (question,) = read("question,topic,topic\nNA,طبخ,0\n")
-    assert (question.id, question.text, question.answer) == ("1", "NA", None)
+    assert (question.id, question.text, question.answer) == ("", "NA", None)
     assert question.metadata == {"topic": "طبخ", "topic (3)": "0"}
 
 
@@ -91,8 +130,8 @@ def test_a_guessed_id_column_that_repeats_becomes_metadata(caplog):
     with caplog.at_level(logging.WARNING):
         found = read("id,question\n5,أين\n5,متى\n")
     assert [(question.id, question.metadata) for question in found] == [
-        ("1", {"id": "5"}),
-        ("2", {"id": "5"}),
+        ("", {"id": "5"}),
+        ("", {"id": "5"}),
     ]
     assert "repeats the id '5'" in caplog.text
 
@@ -108,14 +147,20 @@ def test_a_guessed_id_column_that_repeats_becomes_metadata(caplog):
         ('id,question\n1,"أين\n2,متى\n', {}, "line 2: a quotation mark"),
         ("id,question\n1,أين,متى\n", {}, "row 2: 3 cells under 2 columns"),
         ("question,answer,,\nمرحبا, أين,هنا,,\n", {}, "row 2: 3 cells under 2 columns"),
-        ("Subject,Type\nأين,Question\nمتى,Problem\n", {}, "columns are: Subject, Type"),
-        ("الأسئلة,,\nكود,النص,القسم\n1,أين,عام\n2,متى,عام\n3,كم,عام\n", {}, "are: كود, النص"),
-        ("الأسئلة\nكود;النص\n1;أين\n2;متى\n3;كم\n", {}, "columns are: كود, النص"),
-        ("أين\tهنا\nمتى\tغدا\n", {"name": "list.txt"}, "has no column 'question'"),
         ("question\n??? ????\n?? ???? 404?\n", {}, "became question marks"),
         (CLEAN, {"encoding": "ascii"}, "Check --encoding"),
         (CLEAN, {"encoding": "no-such"}, "Check --encoding"),
-        (b"PK\x03\x04", {"name": "book.xlsx"}, "Save it as CSV"),
+        (b"PK\x03\x04", {"name": "book.xlsx"}, "is damaged"),
+        (b"\xd0\xcf\x11\xe0", {"name": "book.xls"}, "Save it as XLSX or CSV"),
+        ("a,b\nأين هو؟,متى جاء؟\nكم سعره؟,ما اسمه؟\n", {}, "any of a, b; .* --column"),
+        ('[{"question": "أين"},', {"name": "a.json"}, "not valid JSON"),
+        ('{"question": "أين"}\n{"question"\n', {"name": "a.jsonl"}, "line 2, is not JSON"),
+        ('{"question": ["أين", "متى"], "answer": ["هنا"]}', {}, "2 items and 'answer' has 1"),
+        pytest.param("[" * 100_000, {"name": "a.json"}, "64 levels", id="deep JSON"),
+        pytest.param('{"a":' * 100_000, {"name": "a.jsonl"}, "64 levels", id="deep JSON Lines"),
+        pytest.param(f"question\n{'a' * 1_000_001}", {}, "row 2, is over", id="a long question"),
+        pytest.param(f"id,question\n1,{'a' * 10**7}", {}, "line 2, is over", id="a long row"),
+        pytest.param(f"question{',a' * 2000}\nأين", {}, "2,000 columns", id="many columns"),
     ],
 )
 def test_bad_files_are_refused_with_the_cause(content, options, message):
@@ -123,20 +168,12 @@ def test_bad_files_are_refused_with_the_cause(content, options, message):
         read(content, **options)
 
 
-def test_a_file_over_the_limit_is_refused_unread():
-    with Path("huge.csv").open("wb") as file:
-        file.truncate(delimited.MAX_FILE_BYTES + 1)
-    with pytest.raises(QindexError, match="limit of 2 GiB"):
-        read_questions("huge.csv", Columns())
-
-
 def test_python_data_reads_like_a_file():
-    records = [dict(zip(["id", "question", "answer"], row, strict=True)) for row in ROWS]
-    assert rows(read_questions(iter(records), Columns())) == ROWS
-    assert rows(read_questions(pd.DataFrame(records), Columns())) == ROWS
+    assert rows(read_questions(iter(RECORDS), Columns())) == ROWS
+    assert rows(read_questions(FRAME, Columns())) == ROWS
     assert rows(read_questions(pd.Series(["أين", None, "متى"]), Columns())) == [
-        ("1", "أين", None),
-        ("2", "متى", None),
+        ("", "أين", None),
+        ("", "متى", None),
     ]
 
 
@@ -150,7 +187,7 @@ def test_file_names_and_open_files_are_not_taken_for_questions():
 
 def test_queries_keep_their_empty_rows():
     Path("ask.csv").write_text("id,question\n1,أين\n2,\n3,متى\n", encoding="utf-8")
-    assert read_queries(Path("ask.csv")) == ["أين", "", "متى"]
+    assert list(read_queries(Path("ask.csv"))) == ["أين", "", "متى"]
 
 
 def test_labels_may_be_words():
@@ -160,3 +197,82 @@ def test_labels_may_be_words():
     path.write_text("question1,question2,label\na,b,maybe\n", encoding="utf-8")
     with pytest.raises(QindexError, match="row 2: 'maybe' is not a label"):
         read_labelled_pairs(path)
+
+
+ASKED = ["كيف أطبخ الأرز؟", "ما عاصمة المغرب؟", "متى ولد ابن خلدون؟"]
+STATED = ["تغيير كلمة المرور", "إلغاء الطلب بعد شحنه", "رسوم التوصيل للمدن"]
+ENGLISH = ["how do I cook rice", "what is the capital", "when was he born"]
+TOLD = ["اغسله ثم اسلقه ربع ساعة", "هي مدينة الرباط على الساحل", "ولد في القرن الثامن الهجري"]
+CODES, KINDS = ["Q1", "Q2", "Q3"], ["اختيار من متعدد"] * 3
+
+
+@pytest.mark.parametrize(
+    ("columns", "found"),
+    [
+        ({"Question": [1, 2, 3], "Question type": KINDS, "Question body": STATED}, (0, 2, None)),
+        ({"نوع السؤال": KINDS, "كود السؤال": CODES, "صيغة السؤال": STATED}, (1, 2, None)),
+        ({"QuestionID": CODES, "QuestionEn": ENGLISH, "QuestionAr": ASKED}, (0, 2, None)),
+        ({"كود": CODES, "أ": TOLD, "ب": ASKED, "القسم": KINDS}, (0, 2, 1)),
+        ({"Subject": STATED, "Type": ["Question", "Problem", "Task"]}, (None, 0, None)),
+        ({"question category": KINDS, "views": [5, 9, 7], "post": ASKED}, (None, 2, None)),
+        ({"Question answer": TOLD, "The question": STATED}, (None, 1, 0)),
+        ({"text": STATED}, (None, 0, None)),
+    ],
+)
+@pytest.mark.parametrize("title", ["", "الأسئلة\n\n"])
+def test_content_decides_what_names_do_not(columns, found, title):
+    cells = [list(map(str, column)) for column in columns.values()]
+    blanks = ([""] * 3, None, [None] * 3)
+    expected = (blank if at is None else cells[at] for at, blank in zip(found, blanks, strict=True))
+    content = title * (len(columns) > 1) + pd.DataFrame(columns).to_csv(index=False)
+    assert rows(read(content)) == list(zip(*expected, strict=True))
+
+
+def test_a_table_with_no_header_keeps_its_first_row():
+    lines = list(zip(ASKED, TOLD, strict=True))
+    assert [row[1:] for row in rows(read("\n".join(map("\t".join, lines)), "list.txt"))] == lines
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1256"])
+def test_a_large_file_may_reach_its_arabic_late(encoding):
+    lines = [f"{n},{ASKED[0] if n > 7000 else 'what'},{'is ' * 50}" for n in range(14_000)]
+    found = read("\n".join(["id,question,answer", *lines]).encode(encoding))
+    assert list(map(",".join, rows(found))) == lines
+
+
+def test_sheets_are_named_and_can_be_chosen(caplog):
+    book = workbook({"جديد": [["question"], [ASKED[0]]], "Old": [["question"], [ASKED[1]]]})
+    with caplog.at_level(logging.INFO):
+        assert read(book)[0].text == ASKED[0]
+    assert "other sheets were not read: Old" in caplog.text
+    assert read(book, sheet="old")[0].text == ASKED[1]
+    with pytest.raises(QindexError, match="no sheet 'x'; it has: جديد, Old"):
+        read(book, sheet="x")
+
+
+def test_a_workbook_s_cells_read_as_excel_shows_them():
+    book = openpyxl.Workbook()
+    book.active.append(["id", "question", "day", "views"])
+    book.active.append([7, "أين_x000D_\nهو", datetime(2026, 3, 1), 12.0])
+    book.active["A2"].number_format = "000"
+    book.save("book.xlsx")
+    (found,) = read_questions("book.xlsx", Columns())
+    assert found == ("007", "أين\r\nهو", None, {"day": "2026-03-01", "views": "12"})
+
+
+def test_a_workbook_that_unpacks_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("qindex.limits.WORKBOOK_BYTES", 30_000)
+    book = workbook({"faq": [["question"], ["a" * 30_000]]})
+    assert len(book) < 10_000
+    with pytest.raises(QindexError, match="30,000 bytes when unpacked"):
+        read(book)
+
+
+def test_json_values_keep_their_spelling():
+    text = '[{"id": 1.10, "question": "أين", "by": {"name": "س"}, "tags": ["أ"], "open": true}]'
+    assert read(text) == [("1.10", "أين", None, {"by.name": "س", "tags": '["أ"]', "open": "true"})]
+
+
+def test_a_character_that_cannot_be_stored_is_replaced_aloud(caplog):
+    assert read('{"question": "أين\\ud83d\\u0000"}\n', "a.jsonl")[0].text == "أين\ufffd\ufffd"
+    assert "was replaced by \ufffd: row 1" in caplog.text

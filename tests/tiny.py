@@ -1,6 +1,7 @@
 """A real backbone and a recipe small enough to train in seconds, and pairs to train them on."""
 
 import csv
+import random
 from dataclasses import replace
 from itertools import combinations
 
@@ -71,3 +72,10 @@ def task_recipe(name, backbone=None, **changes):
         return replace(settings, **known)
 
     return replace(changed(recipe), architecture=changed(recipe.architecture))
+
+
+def questions(count, seed=0):
+    """Distinct, and unlike each other."""
+    rng = random.Random(seed)
+    words = ("".join(rng.choices("بتجحدرسصطعفقكلمن", k=6)) for _ in range(3 * count))
+    return [f"ما {' '.join(three)}؟" for three in zip(words, words, words, strict=True)]

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from qindex.cli import index_commands, model_commands, training_commands
+from qindex.cli import index_commands, model_commands, search_commands, training_commands
 from qindex.cli.display import harmless
 from qindex.errors import QindexError
 
@@ -20,9 +20,14 @@ app = typer.Typer(
 )
 for command in (
     index_commands.build,
-    index_commands.query,
+    search_commands.query,
+    index_commands.add,
+    index_commands.remove,
+    search_commands.dedup,
+    index_commands.export,
+    index_commands.copy,
     index_commands.info,
-    index_commands.calibrate,
+    search_commands.calibrate,
     model_commands.compare,
     model_commands.explain,
     model_commands.evaluate,

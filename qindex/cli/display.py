@@ -4,22 +4,23 @@ Scores, verdicts and ids go on lines of their own. Users' text is alone on its l
 bidirectional algorithm cannot move a number or a label into the middle of an Arabic sentence.
 """
 
-import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, astuple
 from typing import TYPE_CHECKING, Any
 
+from qindex.json_line import json_line
+from qindex.text import canonical
+
 if TYPE_CHECKING:
     from qindex.runtime.explanation import Explanation
     from qindex.runtime.matcher import Comparison
     from qindex.search.calibration import Calibration, Estimate
-    from qindex.search.results import Match, QueryResult
+    from qindex.search.changes import Changes
+    from qindex.search.results import Group, Match, QueryResult
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-# JSON lets these stand raw, but terminals obey some and line readers split on the others.
-_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _FIRST_STRONG_ISOLATE, _END_ISOLATE = "\u2068", "\u2069"
 _LEFT_TO_RIGHT_MARK = "\u200e"
 _SHARES = {
@@ -42,8 +43,7 @@ _SHARES = {
 def print_json(result: Any, **more: object) -> None:
     """A dataclass or a dict."""
     fields = result if isinstance(result, dict) else asdict(result)
-    line = json.dumps(more | fields, ensure_ascii=False)
-    print(_UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", line))
+    print(json_line(more | fields))
 
 
 def print_outcome(fields: dict[str, Any], text: str, as_json: bool) -> None:
@@ -69,7 +69,7 @@ def print_text(text: str, indent: int = 0) -> None:
 def print_result(result: "QueryResult") -> None:
     print_text(result.query)
     if not result.matches:
-        print("No question in this row.")
+        print("No row to match it with." if canonical(result.query) else "No question in this row.")
     else:
         answer = "asked already." if result.duplicate else "not asked yet. The nearest questions:"
         print(f"Probably {answer}" if result[0].doubtful else answer[0].upper() + answer[1:])
@@ -79,6 +79,28 @@ def print_result(result: "QueryResult") -> None:
         if match.answer:
             print("    Answer:")
             print_text(match.answer, indent=4)
+
+
+def print_group(group: "Group") -> None:
+    for row in group.members:
+        print("keep" if row.id == group.keep else f"score {row.score:.2f}", "id", harmless(row.id))
+        print_text(row.question, indent=4)
+    print()
+
+
+def print_changes(made: "Changes") -> None:
+    kinds = {"added": made.added, "updated": made.updated, "left unchanged": made.unchanged}
+    parts = [
+        f"{kind} {f'id {ids[0]}' if len(ids) == 1 else counted(len(ids), 'question')}"
+        for kind, ids in kinds.items()
+        if ids
+    ]
+    summary = harmless("; ".join(parts))
+    print(f"{summary[0].upper()}{summary[1:]}.")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def print_comparison(comparison: "Comparison") -> None:
@@ -122,7 +144,12 @@ def print_calibration(found: "Calibration") -> None:
 
 def _verdict(judged: "Match | Comparison | Explanation") -> str:
     verdict = "duplicate" if judged.duplicate else "different"
-    return f"{verdict}{' (doubtful)' if judged.doubtful else ''}  score {judged.score:.2f}"
+    note = (
+        " (reviewed)"
+        if getattr(judged, "reviewed", False)
+        else " (doubtful)" * bool(judged.doubtful)
+    )
+    return f"{verdict}{note}  score {judged.score:.2f}"
 
 
 def print_fields(fields: dict[str, object]) -> None:

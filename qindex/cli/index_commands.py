@@ -1,8 +1,8 @@
-"""Commands that make and use an index. Each imports its own needs, so that start-up is quick."""
+"""Commands that make and change an index. Each imports its own needs, so start-up is quick."""
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
 
@@ -13,83 +13,149 @@ from qindex.cli.options import (
     EncodingOption,
     IndexOption,
     JsonOption,
-    ThresholdOption,
+    SheetOption,
 )
+
+if TYPE_CHECKING:
+    from qindex.search.results import IndexInfo
+
+_FILES = "CSV, TSV, XLSX, JSON, JSON Lines or text files; - is standard input."
+IdColumnOption = Annotated[str | None, Option(help="The column of ids.")]
+AnswerColumnOption = Annotated[str | None, Option(help="The column of answers.")]
+ReplaceOption = Annotated[bool, Option("--replace", help="Replace an existing index.")]
 
 
 def build(
-    files: Annotated[list[Path], Argument(help="CSV, TSV or text files; - is standard input.")],
+    files: Annotated[list[Path], Argument(help=_FILES)],
     index: IndexOption = "default",
     column: ColumnOption = None,
-    id_column: Annotated[str | None, Option(help="The column of ids.")] = None,
-    answer_column: Annotated[str | None, Option(help="The column of answers.")] = None,
+    id_column: IdColumnOption = None,
+    answer_column: AnswerColumnOption = None,
+    sheet: SheetOption = None,
     encoding: EncodingOption = None,
     model: Annotated[str, Option(metavar="NAME|DIR", help="The model to encode with.")] = "default",
-    replace: Annotated[bool, Option("--replace", help="Replace an existing index.")] = False,
+    replace: ReplaceOption = False,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
-    """Build an index from files of questions.
+    """Build an index from files of questions. The same command resumes an interrupted build.
 
     Example: qindex build corpus.csv
     """
     from qindex.search.index import Index
 
-    info = Index.build(
+    with Index.build(
         files,
         index,
         column=column,
         id_column=id_column,
         answer_column=answer_column,
+        sheet=sheet,
         encoding=encoding,
         model=model,
         device=device,
         replace=replace,
         progress=True,
-    ).info()
-    if as_json:
-        display.print_json(info)
-    else:
-        noun = "question" if info.questions == 1 else "questions"
-        print(f"Indexed {info.questions:,} {noun} ({info.distinct:,} distinct) in {info.path}.")
+    ) as built:
+        _print_made("Indexed", built.info(), as_json)
 
 
-def query(
-    text: Annotated[str | None, Argument(help="The question, in quotes.")] = None,
-    file: Annotated[Path | None, Option(help="Ask each question of this file instead.")] = None,
-    k: Annotated[int, Option("-k", min=1, help="How many matches to give.")] = 5,
-    threshold: ThresholdOption = None,
+def add(
+    files: Annotated[list[Path] | None, Argument(help=_FILES)] = None,
+    question: Annotated[str | None, Option(help="One question, in place of a file.")] = None,
+    row_id: Annotated[str | None, Option("--id", help="Its id, if not a new one.")] = None,
+    answer: Annotated[str | None, Option(help="Its answer.")] = None,
     index: IndexOption = "default",
     column: ColumnOption = None,
+    id_column: IdColumnOption = None,
+    answer_column: AnswerColumnOption = None,
+    sheet: SheetOption = None,
     encoding: EncodingOption = None,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
-    """Find out whether a question was asked already.
+    """Add questions to an index, or update those whose id is there already.
 
-    Example: qindex query "كيف اطبخ الأرز؟"
+    Example: qindex add --question "كيف أغير كلمة المرور؟" --answer "من الإعدادات."
     """
-    if (text is None) == (file is None):
-        raise BadParameter("Give either a question or --file.")
-    if text and (text == "-" or (text.endswith((".csv", ".tsv", ".txt")) and " " not in text)):
-        raise BadParameter(f"To ask the questions of a file, give --file {text}")
+    if bool(files) == (question is not None):
+        raise BadParameter("Give either files or --question.")
+    if files and (row_id, answer) != (None, None):
+        raise BadParameter("--id and --answer go with --question. See --id-column.")
 
     from qindex.search.index import Index
-    from qindex.tables.questions import read_queries
 
-    opened = Index.open(index, device=device)
-    results = (
-        opened.query_many(read_queries(file, column, encoding), k, threshold=threshold)
-        if file
-        else [opened.query(text or "", k, threshold=threshold)]
-    )
-    for place, result in enumerate(results):
-        if as_json:
-            display.print_json(result)
-            continue
-        if place:
-            print("\n" + "-" * 40)
-        display.print_result(result)
+    with Index.open(index, device=device) as opened:
+        if files:
+            made = opened.add(
+                files,
+                column=column,
+                id_column=id_column,
+                answer_column=answer_column,
+                sheet=sheet,
+                encoding=encoding,
+                progress=True,
+            )
+        else:
+            made = opened.add_question(question or "", id=row_id, answer=answer)
+    (display.print_json if as_json else display.print_changes)(made)
+
+
+def remove(
+    ids: Annotated[list[str], Argument(help="If one is unknown, none is removed.")],
+    index: IndexOption = "default",
+    as_json: JsonOption = False,
+) -> None:
+    """Remove questions from an index, by id.
+
+    Example: qindex remove 17 18
+    """
+    from qindex.search.index import Index
+
+    with Index.open(index, device="cpu") as opened:
+        removed = opened.remove(ids)
+    text = f"Removed {display.counted(len(removed), 'question')}."
+    display.print_outcome({"removed": removed}, text, as_json)
+
+
+def copy(
+    destination: Annotated[str, Argument(help="A name, a path or a PostgreSQL URL.")],
+    model: Annotated[
+        str | None, Option(metavar="NAME|DIR", help="Encode the questions again, with this model.")
+    ] = None,
+    index: IndexOption = "default",
+    replace: ReplaceOption = False,
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Copy an index to another place or store, or move it to another model.
+
+    Example: qindex copy adapted --model models/mine
+    """
+    from qindex.search.index import Index
+
+    with (
+        Index.open(index, device=device) as opened,
+        opened.copy(destination, model=model, replace=replace, progress=True) as made,
+    ):
+        _print_made("Copied", made.info(), as_json)
+
+
+def export(
+    file: Annotated[Path, Argument(help="It ends in .csv, .tsv, .xlsx, .json or .jsonl.")],
+    index: IndexOption = "default",
+    as_json: JsonOption = False,
+) -> None:
+    """Write an index's rows as a file that `build` reads back.
+
+    Example: qindex export questions.xlsx
+    """
+    from qindex.search.index import Index
+
+    with Index.open(index, device="cpu") as opened:
+        count = opened.export(file)
+    text = f"Wrote {display.counted(count, 'question')} to {file}."
+    display.print_outcome({"path": str(file), "questions": count}, text, as_json)
 
 
 def info(index: IndexOption = "default", as_json: JsonOption = False) -> None:
@@ -99,28 +165,15 @@ def info(index: IndexOption = "default", as_json: JsonOption = False) -> None:
     """
     from qindex.search.index import Index
 
-    described = Index.open(index, device="cpu").info()
+    with Index.open(index, device="cpu") as opened:
+        described = opened.info()
     if as_json:
         display.print_json(described)
     else:
-        display.print_fields(asdict(described))
+        display.print_fields(asdict(described) | {"columns": ", ".join(described.columns)})
 
 
-def calibrate(
-    file: Annotated[Path, Argument(help="Some 50 pairs, under question1, question2 and label.")],
-    precision: Annotated[
-        float, Option(help="The share of duplicate verdicts that should be right.")
-    ] = 0.9,
-    index: IndexOption = "default",
-    encoding: EncodingOption = None,
-    device: DeviceOption = "auto",
-    as_json: JsonOption = False,
-) -> None:
-    """Store in an index the threshold that gives a precision on your own labelled pairs.
-
-    Example: qindex calibrate pairs.csv --precision 0.95
-    """
-    from qindex.search.index import Index
-
-    found = Index.open(index, device=device).calibrate(file, precision, encoding=encoding)
-    (display.print_json if as_json else display.print_calibration)(found)
+def _print_made(verb: str, made: "IndexInfo", as_json: bool) -> None:
+    count = display.counted(made.questions, "question")
+    text = f"{verb} {count} ({made.distinct:,} distinct) in {made.path}."
+    display.print_outcome(asdict(made), text, as_json)

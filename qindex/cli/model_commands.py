@@ -12,26 +12,26 @@ from qindex.cli.options import (
     EncodingOption,
     JsonOption,
     ModelsOption,
-    MoreModels,
     ThresholdOption,
-    models_given,
+    files_and_models,
 )
 from qindex.runtime.device import Device
 
 if TYPE_CHECKING:
     from qindex.runtime.matcher import Matcher
+    from qindex.search.index import Index
 
 OneModelOption = Annotated[str | None, Option(metavar="NAME|DIR", help="If not the default.")]
 ModelIndexOption = Annotated[
     str | None,
-    Option(envvar="QINDEX_INDEX", metavar="NAME|PATH", help="Without --model, use this one's."),
+    Option(envvar="QINDEX_INDEX", metavar="NAME|PATH|URL", help="Without --model, use this one's."),
 ]
 
 
 def compare(
     first: Annotated[str | None, Argument(help="A question, in quotes.")] = None,
     second: Annotated[str | None, Argument(help="Another.")] = None,
-    file: Annotated[Path | None, Option(help="Pairs, under question1 and question2.")] = None,
+    file: Annotated[list[Path] | None, Option(help="Pairs, under question1 and question2.")] = None,
     model: OneModelOption = None,
     index: ModelIndexOption = None,
     threshold: ThresholdOption = None,
@@ -48,11 +48,11 @@ def compare(
 
     from qindex.tables.pairs import read_pairs
 
-    matcher = _matcher(model, index, device)
+    judge = _judge(model, index, device)
     comparisons = (
-        matcher.compare_many(read_pairs(file, encoding), threshold=threshold)
+        judge.compare_many(read_pairs(file, encoding), threshold=threshold)
         if file
-        else [matcher.compare(first or "", second or "", threshold=threshold)]
+        else [judge.compare(first or "", second or "", threshold=threshold)]
     )
     for comparison in comparisons:
         (display.print_json if as_json else display.print_comparison)(comparison)
@@ -72,24 +72,28 @@ def explain(
     Example: qindex explain "متى ولد ابن خلدون؟" "أين ولد ابن خلدون؟"
     """
     from qindex.runtime import explanation
+    from qindex.runtime.matcher import Matcher
 
-    found = explanation.explain(_matcher(model, index, device), first, second, threshold=threshold)
+    judge = _judge(model, index, device)
+    matcher = judge if isinstance(judge, Matcher) else judge.matcher
+    found = explanation.explain(matcher, first, second, threshold=threshold)
     (display.print_json if as_json else display.print_explanation)(found)
 
 
-def _matcher(model: str | None, index: str | None, device: Device) -> "Matcher":
+def _judge(model: str | None, index: str | None, device: Device) -> "Index | Matcher":
     from qindex.runtime.matcher import Matcher
     from qindex.search.index import Index
 
     if index and not model:
-        return Index.open(index, device=device).matcher
+        return Index.open(index, device=device)
     return Matcher.load(model or "default", device=device)
 
 
 def evaluate(
-    file: Annotated[Path, Argument(help="Labelled pairs, or questions with a group column.")],
+    files: Annotated[
+        list[Path], Argument(help="Labelled pairs, or questions with a group column.")
+    ],
     model: ModelsOption = None,
-    more: MoreModels = None,
     threshold: ThresholdOption = None,
     split: Annotated[
         str | None, Option(help="With a split column, the rows to ask, if not test.")
@@ -107,8 +111,7 @@ def evaluate(
     from qindex.evaluation.run import evaluate_models
 
     reports = evaluate_models(
-        file,
-        models_given(model, more),
+        *files_and_models(files, model),
         device=device,
         threshold=threshold,
         split=split,
@@ -118,10 +121,11 @@ def evaluate(
 
 
 def predict(
-    file: Annotated[Path, Argument(help="Pairs, under question1, question2 and QuestionPairID.")],
+    files: Annotated[
+        list[Path], Argument(help="Pairs, under question1, question2 and QuestionPairID.")
+    ],
     out: Annotated[Path, Option(metavar="FILE", help="The CSV file to write.")],
     model: ModelsOption = None,
-    more: MoreModels = None,
     encoding: EncodingOption = None,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
@@ -132,7 +136,8 @@ def predict(
     """
     from qindex.evaluation import submission
 
-    models = models_given(model, more)
-    made = submission.predict(file, models, out, device=device, encoding=encoding)
+    made = submission.predict(
+        *files_and_models(files, model), out, device=device, encoding=encoding
+    )
     text = f"Wrote {made.path}. Pairs: {made.pairs:,}; duplicates: {made.duplicates:,}; "
     display.print_outcome(asdict(made), f"{text}models: {made.models}.", as_json)

@@ -1,8 +1,9 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Option
 
 from qindex.runtime.device import Device
 
@@ -11,8 +12,8 @@ IndexOption = Annotated[
     Option(
         "--index",
         envvar="QINDEX_INDEX",
-        metavar="NAME|PATH",
-        help="The index's folder. A bare NAME means indexes/NAME.",
+        metavar="NAME|PATH|URL",
+        help="The index's folder, or its PostgreSQL URL. A bare NAME means indexes/NAME.",
     ),
 ]
 DeviceOption = Annotated[Device, Option("--device", help="auto takes a CUDA GPU if there is one.")]
@@ -24,6 +25,9 @@ ThresholdOption = Annotated[
 ColumnOption = Annotated[
     str | None, Option("--column", help="The column of questions, if not a usual name.")
 ]
+SheetOption = Annotated[
+    str | None, Option("--sheet", help="The sheet to read, if not the first with questions.")
+]
 EncodingOption = Annotated[
     str | None,
     Option("--encoding", help="The file's encoding, if not UTF-8, UTF-16 or Windows-1256."),
@@ -32,11 +36,10 @@ ModelsOption = Annotated[
     list[str] | None,
     Option("--model", metavar="NAME|DIR", help="If not the default. May be repeated."),
 ]
-MoreModels = Annotated[list[str] | None, Argument(hidden=True)]
 
 
-def models_given(flagged: list[str] | None, more: list[str] | None) -> list[str]:
-    """`more` is the rest of --model A B C, which a shell's * gives."""
-    if more and not flagged:
-        raise BadParameter("Give one file, and the models after --model.")
-    return [*(flagged or ["default"]), *(more or [])]
+def files_and_models(given: list[Path], flagged: list[str] | None) -> tuple[list[Path], list[str]]:
+    """Folders after the first file are the rest of --model A B C, which a shell's * gives."""
+    more = [path for path in given[1:] if flagged and (path.is_dir() or str(path) == "default")]
+    files = [path for path in given if path not in more]
+    return files, [*(flagged or ["default"]), *map(str, more)]

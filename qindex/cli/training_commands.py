@@ -1,5 +1,7 @@
 """Commands that make a model, and that show what went into it."""
 
+import os
+import re
 import shlex
 import sys
 from dataclasses import replace as changed
@@ -12,12 +14,13 @@ from typer import Argument, BadParameter, Option
 from qindex.cli import display
 from qindex.cli.options import DeviceOption, EncodingOption, JsonOption
 
+_URL = re.compile(r"\w+://.*", re.DOTALL)  # it may hold a password
 _PAIRS = "Pairs, under question1, question2 and label."
-LabelledPairs = Annotated[Path, Argument(help=_PAIRS)]
+LabelledPairs = Annotated[list[Path], Argument(help=_PAIRS)]
 
 
 def augment(
-    file: LabelledPairs,
+    files: LabelledPairs,
     out: Annotated[Path, Option(metavar="FILE", help="The CSV file to write.")],
     steps: Annotated[
         str, Option(help="Any of these, or none. They are taken in this order.")
@@ -32,12 +35,17 @@ def augment(
     from qindex.training.augment_file import augment_file
 
     named = [step for step in steps.lower().replace(",", " ").split() if step != "none"]
-    display.print_rows(augment_file(file, out, named, encoding), as_json)
+    display.print_rows(augment_file(files, out, named, encoding), as_json)
 
 
 def train(
-    files: Annotated[list[Path], Argument(help=f"{_PAIRS} Or groups, under question and group.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the model.")],
+    files: Annotated[
+        list[Path] | None, Argument(help=f"{_PAIRS} Or groups, under question and group.")
+    ] = None,
+    index: Annotated[
+        str | None, Option(metavar="NAME|PATH|URL", help="Train on this index's verdicts too.")
+    ] = None,
     dev: Annotated[
         list[Path] | None, Option(help="Pairs to measure on. The default recipe tunes on them.")
     ] = None,
@@ -70,6 +78,11 @@ def train(
 
     Example: qindex train pairs.csv --from default --out models/mine
     """
+    if not files:
+        index = index or os.environ.get("QINDEX_INDEX")
+    if not (files or index):
+        raise BadParameter("Give files, or --index for the verdicts stored there.")
+
     from qindex.training.recipe_file import load_recipe
     from qindex.training.sources import with_sources, with_start
 
@@ -90,12 +103,12 @@ def train(
 
     several = len(seeds) > 1 or seed_folders(out)
     figures = (partial(train_seeds, seeds=seeds) if several else run.train)(
-        DataFiles(files, dev or (), exclude or (), divide or (), encoding),
+        DataFiles(files or (), dev or (), exclude or (), divide or (), encoding, index),
         out,
         changed(chosen, epochs=epochs or chosen.epochs, seed=seeds[0]),
         device=device,
         overwrite=replace,
-        command=shlex.join(["qindex", *sys.argv[1:]]),
+        command=shlex.join(["qindex", *(_URL.sub("URL", word) for word in sys.argv[1:])]),
     )
     display.print_measures(
         (({"model": str(out), "dev": name}, found) for name, found in figures.items()), as_json
@@ -107,7 +120,7 @@ def train(
 
 
 def plot(
-    file: LabelledPairs,
+    files: LabelledPairs,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the PNG files.")],
     model: Annotated[
         list[str] | None, Option(metavar="NAME|DIR", help="Adds the model's own figures.")
@@ -130,7 +143,7 @@ def plot(
     from qindex.figures import run
 
     for path in run.plot(
-        file,
+        files,
         out,
         model or (),
         marks=mark or (),

@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -15,10 +14,11 @@ from qindex.runtime.matcher import Matcher
 from qindex.search.index import Index
 from qindex.tables.groups import has_pairs, read_pairs_or_groups
 from qindex.tables.pairs import Pair, labelled_pairs, labels_of
+from qindex.tables.reading import Files, each_file
 
 
 def evaluate(
-    file: Path,
+    file: Files,
     model: str = "default",
     *,
     device: Device = "auto",
@@ -34,7 +34,7 @@ def evaluate(
 
 
 def evaluate_models(
-    file: Path,
+    file: Files,
     models: Sequence[str],
     *,
     device: Device = "auto",
@@ -56,19 +56,20 @@ def evaluate_models(
 
 
 def _read(
-    file: Path, threshold: float | None, split: str | None, encoding: str | None
+    files: Files, threshold: float | None, split: str | None, encoding: str | None
 ) -> list[Pair] | GroupedCorpus:
-    table = read_pairs_or_groups(file, encoding)
-    if has_pairs(table):
+    tables = [read_pairs_or_groups(path, encoding) for path in each_file(files)]
+    file = ", ".join(table.source for table in tables)
+    if any(map(has_pairs, tables)):
         if split is not None:
             raise QindexError(f"{file} has pairs, and --split is for groups. Leave it out.")
-        pairs = labelled_pairs(table)
+        pairs = [pair for table in tables for pair in labelled_pairs(table)]
         if not any(pair.duplicate for pair in pairs):
             raise QindexError(f"No pair of {file} is a duplicate, so there is no F1. Add some.")
         return pairs
     if threshold is not None:
         raise QindexError(f"{file} has groups, and --threshold is for pairs. Leave it out.")
-    return GroupedCorpus.from_table(table, split)
+    return GroupedCorpus.from_tables(tables, split)
 
 
 def evaluate_pairs(

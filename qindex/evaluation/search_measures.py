@@ -1,12 +1,13 @@
 """Search results against known groups of duplicates."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from qindex.errors import QindexError
 from qindex.tables import roles
+from qindex.tables.columns import ColumnFinder
 from qindex.tables.groups import label_in
 from qindex.tables.table import Table
 from qindex.text import canonical
@@ -30,31 +31,20 @@ class GroupedCorpus:
     asked: list[int]  # the rows that serve as queries
 
     @classmethod
-    def from_table(cls, table: Table, split: str | None = None) -> Self:
+    def from_tables(cls, tables: Sequence[Table], split: str | None = None) -> Self:
         """Rows with group mates are asked: those of `split`, or by default of test, if marked."""
-        text, group = table.require(roles.QUESTION), table.require(roles.GROUP)
-        split_place = table.require(roles.SPLIT) if split else table.find(roles.SPLIT)
-        split = label_in(split or "test")
-        rows = [cells for cells in table.rows.values() if canonical(cells[text])]
-        family = table.find(roles.FAMILY)
-        groups = [label_in(cells[group]) for cells in rows]
-        if family is not None:  # each family names its groups afresh
-            families = (label_in(cells[family]) for cells in rows)
-            groups = [name and f"{kin}\n{name}" for kin, name in zip(families, groups, strict=True)]
-        sizes = Counter(filter(None, groups))  # a row with no group has no mates
-        asked = [
-            row
-            for row, cells in enumerate(rows)
-            if sizes[groups[row]] > 1
-            and (split_place is None or label_in(cells[split_place]) == split)
-        ]
+        rows = [row for table in tables for row in _grouped_rows(table, split)]
+        sizes = Counter(group for _, group, _ in rows if group)  # a row with none has no mates
+        asked = [at for at, (_, group, wanted) in enumerate(rows) if wanted and sizes[group] > 1]
         if not asked:
-            which = "row" if split_place is None else f"row of the split '{split}'"
-            raise QindexError(
-                f"In {table.source}, no {which} shares its group with another. "
-                "Check the group column and --split."
+            which = (
+                "row" if all(row[2] for row in rows) else f"row of the split '{split or 'test'}'"
             )
-        return cls([cells[text] for cells in rows], groups, asked)
+            raise QindexError(
+                f"In {', '.join(table.source for table in tables)}, no {which} shares its group "
+                "with another. Check the group column and --split."
+            )
+        return cls([row[0] for row in rows], [row[1] for row in rows], asked)
 
     def measure(self, rankings: Sequence[Sequence[int]]) -> SearchMeasures:
         """`rankings` has the rows found for each one asked, best first. Its own does not count."""
@@ -66,3 +56,17 @@ class GroupedCorpus:
             hits += any(right[:1])
             recall += sum(right) / (sizes[group] - 1)
         return SearchMeasures(len(self.asked), hits / len(self.asked), recall / len(self.asked))
+
+
+def _grouped_rows(table: Table, split: str | None) -> Iterator[tuple[str, str, bool]]:
+    """Each question, its group, and whether it is of the split."""
+    text, group = ColumnFinder(table).question(), table.require(roles.GROUP)
+    marks = table.require(roles.SPLIT) if split else table.find(roles.SPLIT)
+    family = table.find(roles.FAMILY)
+    for _, cells in table:
+        name = label_in(cells[group])
+        if name and family is not None:  # each family names its groups afresh
+            name = f"{table.source}\n{label_in(cells[family])}\n{name}"
+        if canonical(cells[text]):
+            wanted = marks is None or label_in(cells[marks]) == label_in(split or "test")
+            yield cells[text], name, wanted

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from qindex.arrays import TextPair
 from qindex.errors import QindexError
 from qindex.evaluation.vote import score_with_each, vote
 from qindex.runtime.device import Device
 from qindex.tables import roles
-from qindex.tables.delimited import read_table
 from qindex.tables.pairs import pairs_of
+from qindex.tables.reading import Files, each_file, read_tables
 from qindex.tables.table import Table, some_rows
-from qindex.tables.writing import check_destination, write_csv
+from qindex.tables.writing import PLAIN_CSV, check_destination, write_plain_csv
 from qindex.text import canonical
 
 log = logging.getLogger(__name__)
@@ -28,38 +29,44 @@ class Submission:
 
 
 def predict(
-    file: Path,
+    file: Files,
     models: Sequence[str],
     out: Path,
     *,
     device: Device = "auto",
     encoding: str | None = None,
 ) -> Submission:
-    check_destination(out, file)
-    table = read_table(file, roles.FIRST_QUESTION, encoding)
-    pairs, ids = pairs_of(table), _ids(table)
-    if not pairs:
-        raise QindexError(f"There are no pairs in {file}. Add rows under its header.")
-    numbered = zip(table.rows, pairs, strict=True)
-    if incomplete := [row for row, pair in numbered if not all(map(canonical, pair))]:
-        log.warning("%s: predicted 0 for a missing question: %s.", file, some_rows(incomplete))
-
+    check_destination(out, PLAIN_CSV, each_file(file))
+    tables = read_tables(file, roles.FIRST_QUESTION, encoding)
+    pairs, ids = [pair for table in tables for pair in _pairs(table)], _ids(tables)
     ballots = score_with_each(models, pairs, device)
     verdicts = vote(ballots).astype(int)
-    write_csv(out, ["QuestionPairID", "Prediction"], zip(ids, map(str, verdicts), strict=True))
+    rows = zip(ids, map(str, verdicts), strict=True)
+    write_plain_csv(out, ["QuestionPairID", "Prediction"], rows)
     return Submission(str(out), len(pairs), int(verdicts.sum()), len(ballots))
 
 
-def _ids(table: Table) -> list[str]:
-    place = table.find(roles.PAIR_ID)
-    if place is None:
-        log.info("%s has no column QuestionPairID, so pairs are numbered from 1.", table.source)
-        return [str(number) for number in range(1, len(table.rows) + 1)]
-    ids = {row: cells[place].strip() for row, cells in table.rows.items()}
-    uses = Counter(ids.values())
-    if faulty := [row for row, pair_id in ids.items() if not pair_id or uses[pair_id] > 1]:
-        raise QindexError(
-            f"{table.source}: {table.columns[place]} is missing or repeated in "
-            f"{some_rows(faulty)}. Give each pair its own, or remove the column."
-        )
-    return list(ids.values())
+def _pairs(table: Table) -> list[TextPair]:
+    if not (pairs := pairs_of(table)):
+        raise QindexError(f"There are no pairs in {table.source}. Add rows under its header.")
+    numbered = zip(table, pairs, strict=True)
+    if incomplete := [row for (row, _), pair in numbered if not all(map(canonical, pair))]:
+        message = "%s: predicted 0 for a missing question: %s."
+        log.warning(message, table.source, some_rows(incomplete))
+    return pairs
+
+
+def _ids(tables: list[Table]) -> list[str]:
+    if without := [table.source for table in tables if table.find(roles.PAIR_ID) is None]:
+        log.info("%s has no column QuestionPairID, so pairs are numbered from 1.", without[0])
+        return [str(number + 1) for number in range(sum(map(len, tables)))]
+    places = [(table, table.require(roles.PAIR_ID)) for table in tables]
+    uses = Counter(cells[at].strip() for table, at in places for _, cells in table)
+    for table, at in places:
+        ids = {row: cells[at].strip() for row, cells in table}
+        if faulty := [row for row, pair_id in ids.items() if not pair_id or uses[pair_id] > 1]:
+            raise QindexError(
+                f"{table.source}: {table.columns[at]} is missing or repeated in "
+                f"{some_rows(faulty)}. Give each pair its own, or remove the column."
+            )
+    return list(uses)

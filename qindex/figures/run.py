@@ -16,6 +16,7 @@ from qindex.model.saved import SavedModel
 from qindex.runtime.device import Device
 from qindex.runtime.matcher import Matcher, require_words
 from qindex.tables.pairs import Pair, labels_of, questions_of, read_labelled_pairs
+from qindex.tables.reading import Files
 from qindex.text import canonical
 from qindex.training.augment_file import augment_and_count
 from qindex.training.history import HISTORY_FILE, History
@@ -33,7 +34,7 @@ SCORED_PAIRS = 3000
 
 
 def plot(
-    file: Path,
+    file: Files,
     out: Path,
     models: Sequence[str] = (),
     *,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from qindex import limits
 from qindex.arrays import Floats, TextPair
 from qindex.errors import QindexError
 from qindex.model.architecture import Architecture, SiameseArchitecture
@@ -17,7 +18,7 @@ from qindex.odds import log_odds, probability
 from qindex.runtime.device import Device, choose_device
 from qindex.runtime.engine import Engine, LookingEngine
 from qindex.tables.table import as_text
-from qindex.text import canonical
+from qindex.text import canonical, storable
 
 if TYPE_CHECKING:
     from qindex.model.pair_network import PairNetwork
@@ -32,6 +33,7 @@ class Comparison:
     score: float
     duplicate: bool
     doubtful: bool
+    reviewed: bool = False  # by a moderator, whose verdict this is
 
 
 class Matcher:
@@ -43,6 +45,13 @@ class Matcher:
     def load(cls, model: str | os.PathLike[str] = "default", *, device: Device = "auto") -> Self:
         """Load a shipped model by name, or a trained one by its folder."""
         return cls(SavedModel.load(model), device)
+
+    def with_model(self, model: SavedModel) -> Self:
+        """On the same device, and with the same engine if only the threshold differs."""
+        other = type(self)(model, self.device)
+        if model.fingerprint == self.model.fingerprint and "engine" in vars(self):
+            other.engine = self.engine
+        return other
 
     @cached_property
     def engine(self) -> Engine:
@@ -60,7 +69,8 @@ class Matcher:
 
     def form(self, question: str) -> str:
         """What the model reads. Questions with the same form are the same question to it."""
-        return self.model.architecture.reading.form(question)
+        limits.check_question(question)
+        return self.model.architecture.reading.form(storable(question))
 
     def encode(self, forms: Sequence[str]) -> Floats:
         """One vector each, at the half precision that an index stores, so that scores agree."""
@@ -136,5 +146,6 @@ def in_doubt(score: float, duplicate: bool) -> bool:
 
 
 def require_words(question: str) -> None:
+    limits.check_question(question)
     if not canonical(question):
         raise QindexError("The question is empty. Give one with at least one word.")

@@ -1,9 +1,10 @@
 """A model run by ONNX Runtime, in int8: the path for a CPU. It never imports torch."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import onnxruntime
@@ -16,12 +17,16 @@ from qindex.model.spelling import Speller, word_mask
 from qindex.model.vocabulary import Vocabulary
 from qindex.odds import probability
 from qindex.runtime.compiled import compiled_folder
+from qindex.runtime.word_cache import WordCache
 
 _BATCH_PIECES = 400  # few enough that a layer's activations stay in the CPU's cache
 _BATCH_PAIRS = 256
 _LOOKS_AT_ONCE = 4096  # their questions' word vectors are held together
 _LOOK_WORDS = 512
+_QUERIES = 512  # more sentences at once are of a build, and will not be looked at again
 _MAX_THREADS = 16
+
+Batch = TypeVar("Batch")
 
 
 class OnnxEngine:
@@ -37,6 +42,7 @@ class OnnxEngine:
         self._backbone, self._encoder, self._head = (
             _open(folder / f"{part}.onnx") for part in ("backbone", "encoder", "head")
         )
+        self._recent = WordCache()
         if shape.look_share:
             self._look = _open(folder / "look.onnx")
 
@@ -44,14 +50,17 @@ class OnnxEngine:
         vectors = np.empty((len(sentences), self._size), dtype=np.float32)
 
         def fill(rows: list[int]) -> None:
-            vectors[rows] = self._read([sentences[row] for row in rows])[0]
+            batch = [sentences[row] for row in rows]
+            words, opening = self._words(batch)
+            vectors[rows] = self._pooled(batch, words, opening)[0]
+            if len(sentences) <= _QUERIES:
+                self._recent.keep(batch, words)
 
-        with ThreadPoolExecutor(_cores()) as pool:
-            list(pool.map(fill, self._batches(sentences)))
+        _run_all(fill, self._batches(sentences, range(len(sentences))))
         return vectors
 
     def attention(self, sentence: Sentence) -> Floats:
-        return np.asarray(self._read([sentence])[1][0])
+        return np.asarray(self._pooled([sentence], *self._words([sentence]))[1][0])
 
     def judge(self, left: Floats, right: Floats) -> Floats:
         scores = np.empty(len(left), dtype=np.float32)
@@ -61,8 +70,7 @@ class OnnxEngine:
             (logits,) = self._head.run(None, {"left": left[rows], "right": right[rows]})
             scores[rows] = probability(logits)
 
-        with ThreadPoolExecutor(_cores()) as pool:
-            list(pool.map(fill, range(0, len(left), _BATCH_PAIRS)))
+        _run_all(fill, range(0, len(left), _BATCH_PAIRS))
         return scores
 
     def look(self, pairs: Sequence[tuple[Sentence, Sentence]]) -> Floats:
@@ -71,12 +79,12 @@ class OnnxEngine:
 
     def _look_at(self, pairs: Sequence[tuple[Sentence, Sentence]]) -> Floats:
         sentences, places = distinct_sentences(pairs)
-        words: dict[int, Floats] = {}
+        words = self._recent.find(sentences)
         logits = np.empty(len(pairs), dtype=np.float32)
 
         def read(rows: list[int]) -> None:
-            batch = self._words([sentences[row] for row in rows])[0]
-            words.update((row, batch[at, : len(sentences[row])]) for at, row in enumerate(rows))
+            batch = [sentences[row] for row in rows]
+            words.update(zip(rows, self._recent.keep(batch, self._words(batch)[0]), strict=True))
 
         def fill(rows: list[int]) -> None:
             inputs = {}
@@ -85,23 +93,24 @@ class OnnxEngine:
                 inputs[f"{name}_spelling"] = self._speller.batch([sentences[row] for row in side])
             (logits[rows],) = self._look.run(None, inputs)
 
-        with ThreadPoolExecutor(_cores()) as pool:
-            list(pool.map(read, self._batches(sentences)))
-            list(pool.map(fill, _pairs_alike(np.array(list(map(len, sentences)))[places])))
+        unread = [row for row in range(len(sentences)) if row not in words]
+        _run_all(read, self._batches(sentences, unread))
+        _run_all(fill, _pairs_alike(np.array(list(map(len, sentences)))[places]))
         return logits
 
-    def _batches(self, sentences: Sequence[Sentence]) -> Iterator[list[int]]:
+    def _batches(self, sentences: Sequence[Sentence], wanted: Iterable[int]) -> Iterator[list[int]]:
         """Rows with the same number of pieces, so that the backbone sees no padding."""
         by_length: dict[int, list[int]] = {}
-        for row in sorted(range(len(sentences)), key=lambda row: len(sentences[row])):
+        for row in sorted(wanted, key=lambda row: len(sentences[row])):
             by_length.setdefault(self._cutter.count(sentences[row]), []).append(row)
         for length, rows in sorted(by_length.items(), reverse=True):
             size = max(1, _BATCH_PIECES // (length + 2))
             yield from (rows[start : start + size] for start in range(0, len(rows), size))
 
-    def _read(self, sentences: Sequence[Sentence]) -> list[Floats]:
+    def _pooled(
+        self, sentences: Sequence[Sentence], words: Floats, opening: Floats
+    ) -> list[Floats]:
         """The vectors, and the attention on each word."""
-        words, opening = self._words(sentences)
         inputs = {
             "words": words,
             "opening": opening,
@@ -116,6 +125,12 @@ class OnnxEngine:
         embeddings = self._embeddings[batch.ids].astype(np.float32)
         (pieces,) = self._backbone.run(None, {"embeddings": embeddings})
         return batch.averaging @ pieces, pieces[:, :1]
+
+
+def _run_all(work: Callable[[Batch], None], batches: Iterable[Batch]) -> None:
+    batches = list(batches)
+    with ThreadPoolExecutor(_cores()) as pool:  # none is kept, for a fork would hang on it
+        list((pool.map if len(batches) > 1 else map)(work, batches))
 
 
 def _pairs_alike(lengths: Integers) -> Iterator[list[int]]:

@@ -1,1 +1,1 @@
-"""Indexes: SQLite holds the truth, FAISS finds neighbours, the head judges them."""
+"""What can be done with an index: build it, change it, search it and find its duplicates."""

@@ -1,144 +1,124 @@
-"""Writing an index. The new file takes the place of an earlier one in a single rename."""
+"""Filling a whole index. It is made as a draft, which an interrupted build goes on from."""
 
 import json
 import logging
-import shutil
-import sqlite3
+import sys
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
-from pathlib import Path
 
-from filelock import FileLock, Timeout
-from sqlite_utils import Database
-from tqdm import tqdm
+import numpy as np
 
-from qindex.errors import QindexError
-from qindex.files import replacing
+from qindex.arrays import Floats
+from qindex.errors import DamagedError, QindexError
 from qindex.model.saved import SavedModel
 from qindex.runtime.matcher import Matcher
-from qindex.search.store import DATABASE_FILE, INDEX_FORMAT, VECTOR_TYPE, Store
-from qindex.tables.questions import Question
+from qindex.search.changes import Encoder, lots_of, put
+from qindex.stores.session import About, Session, Verdict
+from qindex.stores.sqlite import SqliteFile
+from qindex.stores.store import Store
+from qindex.tables.questions import Corpus, Question
 
 log = logging.getLogger(__name__)
 
-_TEXTS_AT_ONCE = 2048
+
+@dataclass(frozen=True)
+class Contents:
+    """What an index is to hold."""
+
+    model: SavedModel
+    encoder: Encoder
+    questions: Iterable[Question]
+    count: int
+    columns: list[str]
+    next_id: int
+    verdicts: Sequence[Verdict] = ()
 
 
-def check_vacant(folder: Path) -> None:
-    if (folder / DATABASE_FILE).exists():
+def contents_of_corpus(corpus: Corpus, matcher: Matcher) -> Contents:
+    encoder = Encoder(matcher.form, matcher.encode)
+    return Contents(
+        matcher.model, encoder, corpus, len(corpus), corpus.metadata_columns, corpus.next_id
+    )
+
+
+def contents_of_index(source: Session, matcher: Matcher) -> Contents:
+    """For this model. The stored vectors serve if it is the one that made them."""
+
+    def stored_vectors(forms: list[str]) -> Floats:
+        numbers = source.numbers_of(forms)
+        return source.vectors(np.array([numbers[form] for form in forms]))
+
+    same = matcher.model.fingerprint == source.about.fingerprint
+    return Contents(
+        source.model() if same else matcher.model,  # with its calibrated threshold
+        Encoder(matcher.form, stored_vectors if same else matcher.encode),
+        (Question(row.id, row.question, row.answer, row.metadata) for row in source.all_rows()),
+        source.counts()[0],
+        source.columns,
+        int(source.about.next_id),
+        source.verdicts(),
+    )
+
+
+def check_vacant(store: Store) -> None:
+    if store.exists():
         raise QindexError(
-            f"There is already an index at {folder}. Add --replace, or name another with --index."
+            f"There is already an index at {store.location}. Add --replace, or name another."
         )
 
 
-def write_index(
-    questions: Sequence[Question], folder: Path, matcher: Matcher, *, replace: bool, progress: bool
-) -> None:
-    with _draft_of(folder) as draft:
-        if not replace:
-            check_vacant(folder)  # another build may have finished since the caller looked
-        with closing(Database(draft)) as database:
-            _fill(database, questions, matcher, progress)
-        _warn_of_lost_threshold(folder, matcher.model)
+def fill(draft: SqliteFile, contents: Contents, progress: bool) -> None:
+    about = About(
+        revision=uuid.uuid4().hex,
+        built=datetime.now(UTC).isoformat(timespec="seconds"),
+        fingerprint=contents.model.fingerprint,
+        next_id=str(contents.next_id),
+        columns=json.dumps(contents.columns),
+    )
+    if not (earlier_texts := _resume(draft, about, contents.model)):
+        draft.create(about, contents.model)
+    with progress_bar(contents.count, progress) as advance:
+        for lot in lots_of(contents.questions):
+            with draft.writing() as session:
+                put(session, lot, {}, contents.encoder)
+            advance(len(lot))
+    with draft.writing() as session:
+        session.drop_unused(range(earlier_texts))  # the file may have changed meanwhile
+        session.put_verdicts(contents.verdicts)
 
 
-def write_threshold(folder: Path, model: SavedModel) -> None:
-    """Store the model's threshold in an index that has this model."""
-    with _draft_of(folder) as draft:
-        with closing(Store(folder)) as store:
-            if store.fingerprint != model.fingerprint:
-                raise QindexError(f"{folder} has been built with another model. Calibrate again.")
-        shutil.copy(folder / DATABASE_FILE, draft)
-        with closing(Database(draft)) as database, database.atomic():
-            database.execute("update model set settings = ?", [model.settings])
-
-
-@contextmanager
-def _draft_of(folder: Path) -> Iterator[Path]:
-    """A file to write, which becomes the index if the block succeeds."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / "build.lock", timeout=0):
-            for leftover in folder.glob(f"{DATABASE_FILE}.*.partial*"):  # of a killed build
-                leftover.unlink()
-            with replacing(folder / DATABASE_FILE) as draft:
-                yield draft
-    except Timeout as error:
-        raise QindexError(f"Another build is writing {folder}. Wait for it to end.") from error
-    except (OSError, sqlite3.OperationalError) as error:
-        raise QindexError(
-            f"Cannot write an index at {folder} ({error}). "
-            "Free some space, or give --index a writable folder."
-        ) from error
-
-
-def _warn_of_lost_threshold(folder: Path, model: SavedModel) -> None:
-    with suppress(QindexError), closing(Store(folder)) as store:  # there may be none, or no use
-        if store.fingerprint == model.fingerprint and store.model().threshold != model.threshold:
+def warn_of_lost_threshold(store: Store, model: SavedModel) -> None:
+    with suppress(QindexError), store.reading() as session:  # there may be none, or none of use
+        old = session.model()
+        if old.fingerprint == model.fingerprint and old.threshold != model.threshold:
             log.warning("The index had been calibrated. Run `qindex calibrate` again.")
 
 
-def _fill(
-    database: Database, questions: Sequence[Question], matcher: Matcher, progress: bool
-) -> None:
-    row_forms = [matcher.form(question.text) for question in questions]
-    # In order of length, so that each lot of texts makes full batches.
-    forms = sorted(dict.fromkeys(row_forms), key=len)
-    number = {form: place for place, form in enumerate(forms)}
-    model = matcher.model
-    database.execute(f"pragma user_version = {INDEX_FORMAT}")
-    with database.atomic():
-        database.table("about").insert(
-            {
-                "revision": uuid.uuid4().hex,
-                "built": datetime.now(UTC).isoformat(timespec="seconds"),
-                "fingerprint": model.fingerprint,
-            }
-        )
-        database.table("model").insert({"settings": model.settings, "weights": model.weights})
+@contextmanager
+def progress_bar(total: int, shown: bool) -> Iterator[Callable[[int], object]]:
+    if not (shown and total > 1 and sys.stderr.isatty()):
+        yield lambda _: None
+        return
+    from tqdm import tqdm
 
-        texts = database.table("texts")
-        texts.create({"number": int, "canonical": str, "vector": bytes}, pk="number")
-        texts.insert_all(_encoded(forms, matcher, progress))
-        texts.create_index(["canonical"], unique=True)
-
-        rows = database.table("questions")
-        rows.create(
-            {
-                "position": int,
-                "id": str,
-                "question": str,
-                "answer": str,
-                "metadata": str,
-                "text": int,
-            },
-            pk="position",
-            foreign_keys=[("text", "texts", "number")],
-        )
-        rows.insert_all(
-            {
-                "position": position,
-                "id": question.id,
-                "question": question.text,
-                "answer": question.answer,
-                "metadata": json.dumps(question.metadata, ensure_ascii=False),
-                "text": number[form],
-            }
-            for position, (question, form) in enumerate(zip(questions, row_forms, strict=True), 1)
-        )
-        rows.create_index(["id"], unique=True)
-        rows.create_index(["text"])
+    with tqdm(total=total, unit=" questions", leave=False, delay=1) as bar:
+        yield bar.update
 
 
-def _encoded(forms: list[str], matcher: Matcher, progress: bool) -> Iterator[dict[str, object]]:
-    _ = matcher.engine  # a first use compiles the model, and says so, before the bar is drawn
-    hidden = None if progress else True  # None hides it only where there is no terminal
-    with tqdm(desc="Encoding", total=len(forms), unit=" texts", leave=False, disable=hidden) as bar:
-        for start in range(0, len(forms), _TEXTS_AT_ONCE):
-            lot = forms[start : start + _TEXTS_AT_ONCE]
-            vectors = matcher.encode(lot).astype(VECTOR_TYPE)
-            for number, (form, vector) in enumerate(zip(lot, vectors, strict=True), start):
-                yield {"number": number, "canonical": form, "vector": vector.tobytes()}
-            bar.update(len(lot))
+def _resume(draft: SqliteFile, about: About, model: SavedModel) -> int:
+    """Empty a draft of all but its texts, if they are of this model. Gives how many there are."""
+    with suppress(DamagedError):
+        if draft.path.exists():
+            with draft.writing() as session:
+                texts = session.about.next_text
+                if texts and session.about.fingerprint == model.fingerprint:
+                    log.info("Resuming a build that had encoded %s texts.", f"{texts:,}")
+                    session.run("delete from questions")
+                    session.run("delete from verdicts")
+                    session.note(**asdict(replace(about, next_text=texts)))
+                    session.set_model_settings(model.settings)
+                    return texts
+    return 0

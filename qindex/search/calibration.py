@@ -10,7 +10,6 @@ from qindex.arrays import Flags, Floats
 from qindex.errors import QindexError
 from qindex.odds import log_odds, probability
 from qindex.runtime.matcher import Matcher
-from qindex.tables.pairs import Pair
 
 _LEAST_OF_EACH = 5
 _FOLDS = 50
@@ -34,7 +33,9 @@ class Calibration:
     recall: Estimate
 
 
-def calibrate(matcher: Matcher, pairs: Iterable[Pair], precision: float) -> Calibration:
+def calibrate(
+    matcher: Matcher, pairs: Iterable[tuple[str, str, bool]], precision: float
+) -> Calibration:
     if not 0 < precision < 1:
         raise QindexError(
             f"Cannot promise a precision of {precision:g}. Give one between 0 and 1, such as 0.9."
@@ -70,7 +71,9 @@ def fit_threshold(
     return threshold, _estimate(labels[called]), _estimate(called[labels])
 
 
-def _distinct(matcher: Matcher, pairs: Iterable[Pair]) -> dict[tuple[str, str], bool]:
+def _distinct(
+    matcher: Matcher, pairs: Iterable[tuple[str, str, bool]]
+) -> dict[tuple[str, str], bool]:
     """A repeat would narrow the intervals, though it tells nothing new."""
     labelled: dict[tuple[str, str], bool] = {}
     for first, second, label in pairs:

@@ -2,56 +2,59 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+import threading
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-import numpy as np
-
-from qindex.arrays import Floats
-from qindex.errors import QindexError
-from qindex.runtime.device import Device
-from qindex.runtime.matcher import Matcher, in_doubt, require_words, settle
-from qindex.search.neighbours import Neighbours
-from qindex.search.results import IndexInfo, Match, QueryResult
-from qindex.search.store import Store
-from qindex.tables.pairs import labelled_pairs_from
-from qindex.tables.questions import Columns, Source, read_questions
+from qindex import limits
+from qindex.errors import NotFoundError, QindexError
+from qindex.runtime.device import Device, choose_device
+from qindex.runtime.matcher import Comparison, Matcher, require_words
+from qindex.search import builder, changes, exports, filters
+from qindex.search.dedup import all_groups
+from qindex.search.pair_scores import PairScores
+from qindex.search.ranking import CANDIDATES, Search
+from qindex.search.results import Group, IndexInfo, QueryResult
+from qindex.search.review import Kind, ReviewPage, review_page
+from qindex.search.verdicts import Verdicts, checked_verdict
+from qindex.stores.session import Session, Verdict
+from qindex.stores.store import Location, Store, store_at
+from qindex.tables.columns import Columns
+from qindex.tables.pairs import PairSource, labelled_pairs_from
+from qindex.tables.questions import Corpus, Source, one_question, read_questions
 from qindex.tables.table import as_text
+from qindex.tables.writing import check_destination
+from qindex.text import storable
 
 if TYPE_CHECKING:
     from qindex.search.calibration import Calibration
 
-_MIN_CANDIDATES = 50  # neighbours that the head re-scores, however few matches are wanted
-_MIN_FINALISTS = 8  # the best of them, which get a second look
 _CANDIDATES_AT_ONCE = 25_000
 
 
-def locate(index: str | os.PathLike[str]) -> Path:
-    """A bare name means indexes/NAME. Anything else is a path."""
-    if isinstance(index, str) and index == Path(index).name and index != "..":
-        return Path("indexes", index or "default")
-    return Path(index).expanduser()
-
-
 class Index:
-    """Make one with `Index.build` or `Index.open`. Threads may share it."""
+    """Make one with `Index.build` or `Index.open`. Threads may share it.
+
+    Every call sees the latest changes, whichever process made them.
+    """
 
     def __init__(self, store: Store, matcher: Matcher) -> None:
-        self._store = store
-        self.matcher = matcher
+        self._store, self._matcher = store, matcher
+        self._settings = ""  # the stored ones, which `_matcher` was last checked against
+        self._lock = threading.Lock()
 
     @classmethod
     def build(
         cls,
         source: Source,
-        path: str | os.PathLike[str] = "default",
+        path: Location = "default",
         *,
         column: str | None = None,
         id_column: str | None = None,
         answer_column: str | None = None,
+        sheet: str | None = None,
         encoding: str | None = None,
         model: str | os.PathLike[str] = "default",
         device: Device = "auto",
@@ -59,70 +62,200 @@ class Index:
         progress: bool = False,
     ) -> Self:
         """Index a file, a list of `Path`s, a DataFrame, or an iterable of strings or dicts."""
-        from qindex.search.builder import check_vacant, write_index
-
-        folder = locate(path)
+        matcher = _searching_matcher(model, device)
+        store = store_at(path, on_gpu=matcher.device == "cuda")
         if not replace:
-            check_vacant(folder)
-        matcher = Matcher.load(model, device=device)
-        _ = matcher.model.vector_size  # a model that has no vectors says so before any work
-        questions = read_questions(source, Columns(column, id_column, answer_column), encoding)
-        write_index(questions, folder, matcher, replace=replace, progress=progress)
-        index = cls(Store(folder), matcher)
-        _ = index._neighbours  # derived now, so that the first query is as quick as any
-        return index
+            builder.check_vacant(store)
+        corpus = read_questions(source, Columns(column, id_column, answer_column), encoding, sheet)
+        with store.rebuilding() as draft:
+            if not replace:
+                builder.check_vacant(store)  # another build may have finished meanwhile
+            builder.fill(draft, builder.contents_of_corpus(corpus, matcher), progress)
+            builder.warn_of_lost_threshold(store, matcher.model)
+        return cls(store, matcher)
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str] = "default", *, device: Device = "auto") -> Self:
+    def open(
+        cls, path: Location = "default", *, device: Device = "auto", replica: str | None = None
+    ) -> Self:
         """Open an index with the model that built it, which is stored inside."""
-        store = Store(locate(path))
-        return cls(store, Matcher(store.model(), device))
+        device = choose_device(device)
+        store = store_at(path, replica=replica, on_gpu=device == "cuda")
+        with store.reading() as session:
+            return cls(store, Matcher(session.model(), device))
 
-    def query(self, text: str, k: int = 5, *, threshold: float | None = None) -> QueryResult:
+    @property
+    def matcher(self) -> Matcher:
+        with self._store.reading() as session:
+            return self._matcher_of(session)
+
+    def query(
+        self,
+        text: str,
+        k: int = 5,
+        *,
+        threshold: float | None = None,
+        where: filters.Where | None = None,
+    ) -> QueryResult:
         """The `k` best matches for a question, duplicates or not."""
         require_words(as_text(text))
-        return next(self.query_many([text], k, threshold=threshold))
+        return next(self.query_many([text], k, threshold=threshold, where=where))
 
     def query_many(
-        self, texts: Iterable[str], k: int = 5, *, threshold: float | None = None
+        self,
+        texts: Iterable[str],
+        k: int = 5,
+        *,
+        threshold: float | None = None,
+        where: filters.Where | None = None,
     ) -> Iterator[QueryResult]:
         """One result for each text, in order, worked in batches. An empty text has no matches."""
-        if k < 1:
-            raise QindexError(f"Cannot give {k} matches. Ask for 1 or more.")
+        if not 1 <= k <= limits.MATCHES:
+            raise QindexError(f"Cannot give {k} matches. Ask for 1 to {limits.MATCHES:,}.")
         if isinstance(texts, str):
             raise QindexError("query_many takes a list of questions. For one, use query.")
         if hasattr(texts, "columns"):
             raise QindexError("query_many takes one column, not a DataFrame. Give frame[name].")
-        return self._search(map(as_text, texts), min(k, 2**31), self.matcher.threshold(threshold))
+        self._matcher.threshold(threshold)
+        return self._search(map(as_text, texts), k, threshold, where)
+
+    def compare_many(
+        self, pairs: Iterable[tuple[str, str]], *, threshold: float | None = None
+    ) -> list[Comparison]:
+        """As `Matcher.compare_many`, but a stored verdict overrules the model."""
+        found = self.matcher.compare_many(pairs, threshold=threshold)
+        with self._store.reading() as session:
+            verdicts = Verdicts(session.verdicts_on(each.question1 for each in found))
+        return list(map(verdicts.overrule, found))
+
+    def compare(self, first: str, second: str, *, threshold: float | None = None) -> Comparison:
+        require_words(as_text(first))
+        require_words(as_text(second))
+        return self.compare_many([(first, second)], threshold=threshold)[0]
+
+    def add(
+        self,
+        source: Source,
+        *,
+        column: str | None = None,
+        id_column: str | None = None,
+        answer_column: str | None = None,
+        sheet: str | None = None,
+        encoding: str | None = None,
+        progress: bool = False,
+    ) -> changes.Changes:
+        """Insert rows, or update those whose id is there. It takes what `build` takes."""
+        corpus = read_questions(source, Columns(column, id_column, answer_column), encoding, sheet)
+        return self._add(corpus, progress)
+
+    def add_question(
+        self,
+        question: str,
+        *,
+        id: str | None = None,
+        answer: str | None = None,
+        metadata: Mapping[str, object] | None = None,
+    ) -> changes.Changes:
+        require_words(question)
+        return self._add(one_question(question, id, answer, metadata or {}), progress=False)
+
+    def remove(self, ids: str | int | Iterable[str | int]) -> list[str]:
+        """Delete rows, and give their ids. If one is unknown, none is deleted."""
+        given = [ids] if isinstance(ids, str | int) else ids
+        distinct = list(dict.fromkeys(storable(as_text(each).strip()) for each in given))
+        with self._store.writing() as session:
+            changes.remove(session, distinct)
+        return distinct
+
+    def dedup(self, *, threshold: float | None = None, progress: bool = False) -> list[Group]:
+        """Every group of two or more duplicates, the largest first."""
+        with (
+            self._store.reading() as session,
+            builder.progress_bar(session.counts()[1], progress) as advance,
+        ):
+            return all_groups(self._pair_scores(session, threshold), advance)
+
+    def export(self, file: str | os.PathLike[str]) -> int:
+        """Write the rows as a file that `build` reads back, and give their count."""
+        check_destination(Path(file), exports.ROW_FORMATS)
+        with self._store.reading() as session:
+            exports.write_rows(session, Path(file))
+            return session.counts()[0]
+
+    def copy(
+        self,
+        destination: Location,
+        *,
+        model: str | os.PathLike[str] | None = None,
+        replace: bool = False,
+        progress: bool = False,
+    ) -> Self:
+        """Write the index elsewhere. Only another model has to encode it again."""
+        device = self._matcher.device
+        other = _searching_matcher(model, device) if model else None
+        store = store_at(destination, on_gpu=device == "cuda")
+        with store.rebuilding() as draft, self._store.reading() as source:
+            if not replace:
+                builder.check_vacant(store)
+            contents = builder.contents_of_index(source, other or self._matcher_of(source))
+            builder.fill(draft, contents, progress)
+        return type(self)(store, Matcher(contents.model, device))
+
+    def review(self, kind: Kind = "doubtful", start: int = 0) -> ReviewPage:
+        """A page of pairs for a moderator to judge."""
+        with self._store.reading() as session:
+            return review_page(self._pair_scores(session, None), kind, start)
+
+    def set_verdict(self, first: str, second: str, duplicate: bool) -> None:
+        """Say whether two questions are duplicates, whatever the model says."""
+        verdict = checked_verdict(first, second, duplicate)
+        with self._store.writing() as session:
+            session.put_verdicts([verdict])
+
+    def clear_verdict(self, first: str, second: str) -> None:
+        with self._store.writing() as session:
+            if not session.delete_verdict(first, second):
+                raise NotFoundError("That pair has no verdict. Check the two questions.")
+
+    def verdicts(self) -> list[Verdict]:
+        with self._store.reading() as session:
+            return session.verdicts()
 
     def calibrate(
         self,
-        pairs: str | os.PathLike[str] | Iterable[tuple[str, str, object]],
+        pairs: PairSource | None = None,
         precision: float = 0.9,
         *,
         encoding: str | None = None,
     ) -> "Calibration":
-        """Store the threshold that gives this precision on labelled pairs, or on a file of them."""
-        from qindex.search.builder import write_threshold
+        """Store the threshold that gives this precision on labelled pairs and the verdicts."""
         from qindex.search.calibration import calibrate
 
-        found = calibrate(self.matcher, labelled_pairs_from(pairs, encoding), precision)
-        model = dataclasses.replace(self.matcher.model, threshold=found.threshold)
-        write_threshold(self._store.folder, model)
-        self.matcher.model = model
+        given = [] if pairs is None else labelled_pairs_from(pairs, encoding)
+        with self._store.writing() as session:
+            matcher = self._matcher_of(session)
+            found = calibrate(matcher, [*given, *session.verdicts()], precision)
+            model = dataclasses.replace(matcher.model, threshold=found.threshold)
+            session.set_model_settings(model.settings)
         return found
 
     def info(self) -> IndexInfo:
-        store, model = self._store, self.matcher.model
-        return IndexInfo(
-            str(store.folder),
-            *store.counts(),
-            model=model.name,
-            fingerprint=model.fingerprint,
-            threshold=model.threshold,
-            format=store.format,
-            built=store.built,
-        )
+        with self._store.reading() as session:
+            model = self._matcher_of(session).model
+            questions, distinct, answers, verdicts = session.counts()
+            return IndexInfo(
+                self._store.location,
+                questions,
+                distinct,
+                answers,
+                model=model.name,
+                fingerprint=model.fingerprint,
+                threshold=model.threshold,
+                format=session.format,
+                built=session.about.built,
+                verdicts=verdicts,
+                columns=session.columns,
+            )
 
     def close(self) -> None:
         self._store.close()
@@ -133,49 +266,37 @@ class Index:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    @cached_property
-    def _neighbours(self) -> Neighbours:
-        size = self.matcher.model.vector_size
-        return Neighbours(self._store, size, on_gpu=self.matcher.device == "cuda")
+    def _matcher_of(self, session: Session) -> Matcher:
+        """Since the last call, the index may have been calibrated, or built with another model."""
+        settings = session.model_settings()
+        with self._lock:
+            if settings != self._settings:
+                if settings != self._matcher.model.settings:
+                    self._matcher = self._matcher.with_model(session.model())
+                self._settings = settings
+            return self._matcher
 
-    def _search(self, texts: Iterator[str], k: int, threshold: float) -> Iterator[QueryResult]:
-        size = max(1, _CANDIDATES_AT_ONCE // max(k, _MIN_CANDIDATES))
-        while batch := list(islice(texts, size)):
-            forms = [self.matcher.form(text) for text in batch]
-            ranked = self._rank(list(dict.fromkeys(filter(None, forms))), k)
-            for text, form in zip(batch, forms, strict=True):
-                matches = list(islice(self._matches(ranked.get(form, {}), k, threshold), k))
-                yield QueryResult(text, any(match.duplicate for match in matches), matches)
+    def _add(self, corpus: Corpus, progress: bool) -> changes.Changes:
+        with self._store.writing() as session, builder.progress_bar(len(corpus), progress) as bar:
+            matcher = self._matcher_of(session)
+            return changes.add(session, corpus, changes.Encoder(matcher.form, matcher.encode), bar)
 
-    def _rank(self, forms: list[str], k: int) -> dict[str, dict[int, float]]:
-        """For each form, the score of each of its best texts."""
-        if not forms:
-            return {}
-        vectors = self.matcher.encode(forms)
-        nearest = self._neighbours.nearest(vectors, max(k, _MIN_CANDIDATES))
-        scores: Floats = self.matcher.engine.judge(
-            np.repeat(vectors, nearest.shape[1], axis=0),
-            self._store.vectors(nearest.ravel().tolist()),
-        ).reshape(nearest.shape)
-        best = np.argsort(-scores, kind="stable")[:, : max(k, _MIN_FINALISTS)]
-        finalists = np.take_along_axis(nearest, best, axis=1)
-        scores = np.take_along_axis(scores, best, axis=1)
-        asked = (form for form in forms for _ in range(best.shape[1]))
-        pairs = list(zip(asked, self._store.forms(finalists.ravel().tolist()), strict=True))
-        reviewed: Floats = self.matcher.review(pairs, scores.ravel()).reshape(best.shape)
-        ranked = {}
-        for form, texts, row in zip(forms, finalists.tolist(), reviewed.tolist(), strict=True):
-            ranked[form] = {t: settle(s, False) for t, s in zip(texts, row, strict=True)}
-            # Looked up by its text, so that it is found even among many with the same vector.
-            if (itself := self._store.find_text(form)) is not None:
-                ranked[form][itself] = settle(1, True)
-        return ranked
+    def _pair_scores(self, session: Session, threshold: float | None) -> PairScores:
+        matcher = self._matcher_of(session)
+        return PairScores(self._store, session, matcher, matcher.threshold(threshold))
 
-    def _matches(self, scores: dict[int, float], k: int, threshold: float) -> Iterator[Match]:
-        for text, score in sorted(scores.items(), key=lambda item: -item[1]):
-            duplicate = score >= threshold
-            doubtful = in_doubt(score, duplicate)
-            for row in self._store.rows(text, k):
-                yield Match(
-                    row.id, row.question, score, duplicate, row.answer, row.metadata, doubtful
-                )
+    def _search(
+        self, texts: Iterator[str], k: int, threshold: float | None, where: filters.Where | None
+    ) -> Iterator[QueryResult]:
+        while batch := list(islice(texts, max(1, _CANDIDATES_AT_ONCE // max(k, CANDIDATES)))):
+            with self._store.reading() as session:
+                matcher = self._matcher_of(session)
+                cut, kept = matcher.threshold(threshold), filters.resolve(where, session.columns)
+                results = Search(self._store, session, matcher, k, cut, kept).results(batch)
+            yield from results
+
+
+def _searching_matcher(model: str | os.PathLike[str], device: Device) -> Matcher:
+    matcher = Matcher.load(model, device=device)
+    _ = matcher.model.vector_size  # a model that has no vectors says so before any work
+    return matcher

@@ -14,6 +14,7 @@ class Match:
     answer: str | None
     metadata: dict[str, str]
     doubtful: bool
+    reviewed: bool = False  # by a moderator, whose verdict this is
 
 
 @dataclass(frozen=True)
@@ -49,3 +50,22 @@ class IndexInfo:
     threshold: float
     format: int
     built: str
+    verdicts: int
+    columns: list[str]  # of the metadata
+
+
+@dataclass(frozen=True)
+class Member:
+    id: str
+    question: str
+    score: float  # against the row to keep
+    answer: str | None
+
+
+@dataclass(frozen=True)
+class Group:
+    """Every row is a duplicate of the one to keep, which comes first."""
+
+    keep: str
+    ids: list[str]
+    members: list[Member]

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from qindex.errors import QindexError
 from qindex.tables import roles
-from qindex.tables.delimited import read_table
+from qindex.tables.columns import ColumnFinder
+from qindex.tables.reading import read_table
 from qindex.tables.table import Table, some_rows
 from qindex.text import canonical, fold
 
@@ -44,11 +45,11 @@ def label_in(cell: str) -> str:
 
 def members_of(table: Table) -> list[Member]:
     """The rows to learn from: not those that a split column keeps for dev or test."""
-    text, group = table.require(roles.QUESTION), table.require(roles.GROUP)
+    text, group = ColumnFinder(table).question(), table.require(roles.GROUP)
     family, split = table.find(roles.FAMILY), table.find(roles.SPLIT)
     members: dict[tuple[str, str], Member] = {}
     skipped: dict[str, list[int]] = {}
-    for row, cells in table.rows.items():
+    for row, cells in table:
         form, kin = canonical(cells[text]), "" if family is None else label_in(cells[family])
         name = label_in(cells[group]) or f"Row {row}"  # a row with no group has no mates
         if not form:

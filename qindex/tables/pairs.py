@@ -4,18 +4,21 @@ import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from qindex.arrays import Flags
 from qindex.errors import QindexError
 from qindex.tables import roles
-from qindex.tables.delimited import read_table
+from qindex.tables.reading import Files, read_tables
+from qindex.tables.records import python_records, records_table
 from qindex.tables.table import Table, some_rows
 from qindex.text import canonical, fold
 
 log = logging.getLogger(__name__)
+
+PairSource: TypeAlias = str | os.PathLike[str] | Iterable[Any]
 
 _LABELS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "نعم"), True)
 _LABELS |= dict.fromkeys(("0", "0.0", "0,0", "false", "no", "لا"), False)
@@ -35,25 +38,29 @@ def labels_of(pairs: Iterable[Pair]) -> Flags:
     return np.array([pair.duplicate for pair in pairs], dtype=bool)
 
 
-def read_pairs(path: Path, encoding: str | None = None) -> list[tuple[str, str]]:
-    return pairs_of(read_table(path, roles.FIRST_QUESTION, encoding))
+def read_pairs(files: Files, encoding: str | None = None) -> list[tuple[str, str]]:
+    tables = read_tables(files, roles.FIRST_QUESTION, encoding)
+    return [pair for table in tables for pair in pairs_of(table)]
 
 
 def pairs_of(table: Table) -> list[tuple[str, str]]:
     first, second = table.require(roles.FIRST_QUESTION), table.require(roles.SECOND_QUESTION)
-    return [(cells[first], cells[second]) for cells in table.rows.values()]
+    return [(cells[first], cells[second]) for _, cells in table]
 
 
-def read_labelled_pairs(path: Path, encoding: str | None = None) -> list[Pair]:
-    return labelled_pairs(read_table(path, roles.FIRST_QUESTION, encoding))
+def read_labelled_pairs(files: Files, encoding: str | None = None) -> list[Pair]:
+    tables = read_tables(files, roles.FIRST_QUESTION, encoding)
+    return [pair for table in tables for pair in labelled_pairs(table)]
 
 
-def labelled_pairs_from(source: Any, encoding: str | None = None) -> list[Pair]:
-    """Of a file, a DataFrame, or rows: dicts, or two questions and a label."""
+def labelled_pairs_from(source: PairSource, encoding: str | None = None) -> list[Pair]:
+    """Of files, a DataFrame, or rows: dicts, or two questions and a label."""
     if isinstance(source, str | os.PathLike):
         return read_labelled_pairs(Path(source), encoding)
-    rows = source.to_dict("records") if hasattr(source, "columns") else source
-    return labelled_pairs(Table.from_records(map(_named, rows), "question1"))
+    rows = list(python_records(source))
+    if rows and all(isinstance(row, os.PathLike) for row in rows):
+        return read_labelled_pairs(rows, encoding)
+    return labelled_pairs(records_table("the data", enumerate(map(_named, rows), 1), "question1"))
 
 
 def _named(row: Any) -> Any:
@@ -68,7 +75,7 @@ def labelled_pairs(table: Table) -> list[Pair]:
     places = [table.require(role) for role in (roles.FIRST_QUESTION, roles.SECOND_QUESTION)]
     label_place = table.require(roles.LABEL)
     pairs, incomplete = [], []
-    for row, cells in table.rows.items():
+    for row, cells in table:
         first, second = (cells[place] for place in places)
         label = fold(cells[label_place]).strip()
         if not canonical(first) or not canonical(second):

@@ -4,16 +4,23 @@ import io
 import logging
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
+from qindex import limits
 from qindex.errors import QindexError
 from qindex.tables import roles
-from qindex.tables.delimited import read_table
-from qindex.tables.table import Table, some_rows
-from qindex.text import MAX_WORDS, canonical
+from qindex.tables.columns import ColumnFinder, Columns
+from qindex.tables.ids import first_repeat, next_free_number
+from qindex.tables.reading import Files, read_tables
+from qindex.tables.records import python_records, records_table
+from qindex.tables.table import Row, Table, some_rows
+from qindex.text import MAX_WORDS, canonical, storable
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -21,123 +28,194 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _LOST_WORDS = re.compile(r"\?\?+ \?\?+")
+_NO_QUESTION = "skipped for having no question"
+_PYTHON = "the data"
 
 Source: TypeAlias = (
     "str | os.PathLike[str] | DataFrame | Iterable[str | Mapping[str, Any]] | Iterable[Path]"
 )
 
 
-@dataclass(frozen=True)
-class Columns:
-    """The user's choice of columns. Those left out are found by their usual names."""
-
-    question: str | None = None
-    id: str | None = None
-    answer: str | None = None
-
-
-@dataclass(frozen=True)
-class Question:
-    id: str
+class Question(NamedTuple):
+    id: str  # empty until an index gives it one
     text: str
     answer: str | None
     metadata: dict[str, str]
 
 
-def read_questions(source: Source, columns: Columns, encoding: str | None = None) -> list[Question]:
-    tables = _tables(source, columns, encoding)
-    rows = [_rows_with_questions(table, columns) for table in tables]
-    if not any(rows):
-        names = ", ".join(table.source for table in tables)
-        raise QindexError(f"There are no questions in {names}. Check the rows and --column.")
+@dataclass(frozen=True)
+class _Layout:
+    """A table, and the places of its columns."""
 
-    id_places = _id_places(tables, rows, columns.id)
-    questions: list[Question] = []
-    for table, kept, id_place in zip(tables, rows, id_places, strict=True):
-        text_place = table.require(replace(roles.QUESTION, chosen=columns.question))
-        answer_place = table.find(replace(roles.ANSWER, chosen=columns.answer))
-        used = {"question": text_place, "id": id_place, "answer": answer_place}
-        others = [
-            (name, at)
-            for at, name in enumerate(table.columns)
-            if at not in used.values() and any(cells[at] for cells in table.rows.values())
+    table: Table
+    question: int
+    id: int | None
+    answer: int | None
+    skipped: frozenset[int] = frozenset()
+
+    @classmethod
+    def find(cls, table: Table, columns: Columns) -> Self:
+        finder = ColumnFinder(table, columns)
+        id_place = finder.id(question := finder.question())
+        layout = cls(table, question, id_place, finder.answer(question, id_place))
+        return replace(layout, skipped=layout._check())
+
+    def rows(self) -> Iterator[Row]:
+        return (row for row in self.table if row[0] not in self.skipped)
+
+    def ids(self) -> Iterator[tuple[str, str]]:
+        """Each row's, and where it stands."""
+        if self.id is not None:
+            for row, cells in self.rows():
+                yield storable(cells[self.id].strip()), f"{self.table.source}, row {row},"
+
+    def metadata(self) -> dict[str, int]:
+        """The other columns, by the names that they are stored under."""
+        places: dict[str, int] = {}
+        for at, column in enumerate(self.table.columns):
+            if at not in (self.question, self.id, self.answer):
+                name = storable(column.removeprefix(roles.METADATA_PREFIX))
+                places[f"{name} ({at + 1})" if name in places else name] = at
+        return places
+
+    def describe(self) -> str:
+        used = {"question": self.question, "id": self.id, "answer": self.answer}
+        found = [
+            f"{role} '{self.table.columns[at]}'" for role, at in used.items() if at is not None
         ]
-        found = [f"{role} '{table.columns[at]}'" for role, at in used.items() if at is not None]
-        found += [f"metadata {', '.join(repr(name) for name, _ in others)}"] * bool(others)
-        if len(table.columns) > 1:
-            log.info("Columns of %s: %s.", table.source, "; ".join(found))
-        for row in kept:
-            cells = table.rows[row]
-            questions.append(
-                Question(
-                    id=str(len(questions) + 1) if id_place is None else cells[id_place].strip(),
-                    text=cells[text_place],
-                    answer=None if answer_place is None else cells[answer_place] or None,
-                    metadata={name: cells[at] for name, at in others},
-                )
+        if others := self.metadata():
+            found.append(f"metadata {', '.join(map(repr, others))}")
+        return f"Columns of {self.table.source}: {'; '.join(found)}."
+
+    def _check(self) -> frozenset[int]:
+        """Says which rows are left out or changed, and gives those left out."""
+        source, garbled = self.table.source, 0
+        notes: dict[str, list[int]] = defaultdict(list)
+        for row, cells in self.table:
+            text = cells[self.question]
+            limits.check_question(text, f"The question of {source}, row {row},")
+            garbled += bool(_LOST_WORDS.search(text))
+            if not (form := canonical(text)):
+                notes[_NO_QUESTION].append(row)
+            elif form.count(" ") >= MAX_WORDS:
+                notes[f"stored whole, but matched by the first {MAX_WORDS} words only"].append(row)
+            if storable(whole := "".join(cells)) != whole:
+                notes["a NUL or half a character was replaced by \ufffd"].append(row)
+        if garbled > len(self.table) / 2:
+            raise QindexError(
+                f"The letters of {source} became question marks when it was saved. "
+                'Save the original again as "CSV UTF-8".'
             )
-    return questions
+        for note, rows in notes.items():
+            log.warning("%s: %s: %s.", source, note, some_rows(rows))
+        return frozenset(notes[_NO_QUESTION])
 
 
-def read_queries(path: Path, column: str | None = None, encoding: str | None = None) -> list[str]:
-    """The question of every row, even an empty one, so that results row up with the file."""
-    role = replace(roles.QUESTION, chosen=column)
-    table = read_table(path, role, encoding)
-    place = table.require(role)
-    return [cells[place] for cells in table.rows.values()]
+class Corpus:
+    """All of it has been checked, so no fault turns up halfway. It can be read more than once."""
+
+    def __init__(self, tables: list[Table], columns: Columns) -> None:
+        self._layouts = [_Layout.find(table, columns) for table in tables]
+        if not len(self):
+            names = ", ".join(table.source for table in tables)
+            raise QindexError(f"There are no questions in {names}. Check the rows and --column.")
+        self._settle_ids(named=bool(columns.id))
+        self.next_id = next_free_number(value for value, _ in self._ids())
+        self.ids_are_guessed = not columns.id and any(
+            each.id is not None and not roles.ID.is_named(each.table.columns[each.id])
+            for each in self._layouts
+        )
+        for layout in self._layouts:
+            if len(layout.table.columns) > 1 and layout.table.source != _PYTHON:
+                log.info(layout.describe())
+
+    def __len__(self) -> int:
+        return sum(len(each.table) - len(each.skipped) for each in self._layouts)
+
+    def __iter__(self) -> Iterator[Question]:
+        for layout in self._layouts:
+            others = layout.metadata()
+            for _, raw in layout.rows():
+                cells = list(map(storable, raw))
+                yield Question(
+                    "" if layout.id is None else cells[layout.id].strip(),
+                    cells[layout.question],
+                    None if layout.answer is None else cells[layout.answer] or None,
+                    {name: cells[at] for name, at in others.items() if cells[at]},
+                )
+
+    @cached_property
+    def metadata_columns(self) -> list[str]:
+        return list(dict.fromkeys(chain(*(layout.metadata() for layout in self._layouts))))
+
+    @property
+    def has_answers(self) -> bool:
+        return any(layout.answer is not None for layout in self._layouts)
+
+    def _ids(self) -> Iterator[tuple[str, str]]:
+        return chain.from_iterable(layout.ids() for layout in self._layouts)
+
+    def _settle_ids(self, named: bool) -> None:
+        blanks = 0
+        for value, where in self._ids():
+            if len(value) > limits.ID_CHARACTERS:
+                fix = "Name another column with --id-column"
+                raise limits.past_limit(
+                    f"The id of {where}", limits.ID_CHARACTERS, "characters", fix
+                )
+            if named and not value:
+                raise QindexError(f"{where} has no id. Give it one, or leave out --id-column.")
+            blanks += not value
+        if repeat := first_repeat(each for each in self._ids() if each[0]):
+            fault = f"{repeat[1]} repeats the id {repeat[0]!r}"
+            if named:
+                raise QindexError(f"{fault}. Correct it, or leave out --id-column.")
+            log.warning("%s, so rows get new ids and that column is kept as metadata.", fault)
+            self._layouts = [replace(layout, id=None) for layout in self._layouts]
+        elif blanks:
+            log.warning("Rows with no id, which get new ones: %d.", blanks)
 
 
-def _tables(source: Source, columns: Columns, encoding: str | None) -> list[Table]:
-    role = replace(roles.QUESTION, chosen=columns.question)
-    if isinstance(source, str | os.PathLike):
-        return [read_table(Path(source), role, encoding)]
+def read_questions(
+    source: Source, columns: Columns, encoding: str | None = None, sheet: str | None = None
+) -> Corpus:
     if isinstance(source, Mapping):
         raise QindexError("One dict is not a corpus. Give a list of dicts, or a DataFrame.")
     if isinstance(source, io.IOBase):
         raise QindexError("An open file is not a corpus. Give its path.")
-    # Duck typing spares every other caller the import of pandas.
-    data: Any = source
-    items = list(data.to_dict("records") if hasattr(data, "columns") else data)
-    if items and all(isinstance(item, os.PathLike) for item in items):
-        return [read_table(Path(item), role, encoding) for item in items]
-    if items and all(isinstance(item, str) and os.path.isfile(item) for item in items):  # noqa: PTH113
-        raise QindexError("These strings are the names of files. Give each as a Path.")
-    return [Table.from_records(items, columns.question or "question")]
+    items = iter(
+        [Path(source)] if isinstance(source, str | os.PathLike) else python_records(source)
+    )
+    opening = list(islice(items, 1))
+    if opening and isinstance(opening[0], os.PathLike):
+        tables = read_tables([*opening, *items], columns.question_role, encoding, sheet)
+    else:
+        records = enumerate(chain(opening, items), start=1)
+        tables = [records_table(_PYTHON, records, columns.question or "question")]
+        if (
+            opening
+            and isinstance(opening[0], str)
+            and all(map(os.path.isfile, tables[0].sample[0]))
+        ):
+            raise QindexError("These strings are the names of files. Give each as a Path.")
+    return Corpus(tables, columns)
 
 
-def _rows_with_questions(table: Table, columns: Columns) -> list[int]:
-    """Says which rows are left out or cut short."""
-    place = table.require(replace(roles.QUESTION, chosen=columns.question))
-    garbled = [cells for cells in table.rows.values() if _LOST_WORDS.search(cells[place])]
-    if len(garbled) > len(table.rows) / 2:
-        raise QindexError(
-            f"The letters of {table.source} became question marks when it was saved. "
-            'Save the original again as "CSV UTF-8".'
-        )
-    forms = {row: canonical(cells[place]) for row, cells in table.rows.items()}
-    if empty := [row for row, form in forms.items() if not form]:
-        log.warning("%s: skipped for having no question: %s.", table.source, some_rows(empty))
-    if long := [row for row, form in forms.items() if form.count(" ") >= MAX_WORDS]:
-        message = "%s: stored whole, but matched by the first %d words only: %s."
-        log.warning(message, table.source, MAX_WORDS, some_rows(long))
-    return [row for row, form in forms.items() if form]
+def one_question(
+    text: str, row_id: str | None, answer: str | None, metadata: Mapping[str, object]
+) -> Corpus:
+    """What is None has no column, so that an update keeps it."""
+    record = {"question": text, "id": row_id or None, "answer": answer}
+    record = {name: cell for name, cell in record.items() if cell is not None}
+    fields = {**record, roles.METADATA_PREFIX.rstrip("."): metadata}
+    return Corpus([records_table(_PYTHON, [(1, fields)], "question")], Columns("question"))
 
 
-def _id_places(tables: list[Table], rows: list[list[int]], chosen: str | None) -> list[int | None]:
-    """Each table's id column, if together they give every question an id of its own."""
-    places = [table.find(replace(roles.ID, chosen=chosen)) for table in tables]
-    if all(place is None for place in places):
-        return places
-    seen = set()
-    for table, kept, place in zip(tables, rows, places, strict=True):
-        for row in kept:
-            value = "" if place is None else table.rows[row][place].strip()
-            if not value or value in seen:
-                fault = f"repeats the id {value!r}" if value else "has no id"
-                fault = f"{table.source}, row {row}, {fault}"
-                if chosen:
-                    raise QindexError(f"{fault}. Correct it, or leave out --id-column.")
-                log.warning("%s, so ids count from 1 and that column is kept as metadata.", fault)
-                return [None] * len(tables)
-            seen.add(value)
-    return places
+def read_queries(
+    files: Files, column: str | None = None, encoding: str | None = None, sheet: str | None = None
+) -> Iterator[str]:
+    """The question of every row, even an empty one, so that results line up with the files."""
+    columns = Columns(column)
+    tables = read_tables(files, columns.question_role, encoding, sheet)
+    places = [(table, ColumnFinder(table, columns).question()) for table in tables]
+    return (cells[place] for table, place in places for _, cells in table)

@@ -8,11 +8,14 @@ QUESTION = Role(
         *("السؤال", "سؤال", "الأسئلة", "نص السؤال", "الاستفسار"),
     ),
     flag="--column",
+    stems=("question", "query", "سؤال", "أسئلة", "استفسار"),
 )
+TITLE = Role(("title", "subject", "text", "العنوان", "الموضوع", "النص"))
 ID = Role(
     (
         *("id", "question id", "qid", "ticket id"),
         *("المعرف", "الرقم", "رقم السؤال", "رقم التذكرة", "رقم", "م"),
+        *("faq id", "question no", "question number", "معرف السؤال"),
     ),
     flag="--id-column",
 )
@@ -20,8 +23,10 @@ ANSWER = Role(
     (
         *("answer", "answers", "answer text", "reply", "response"),
         *("الجواب", "جواب", "الأجوبة", "الإجابة", "إجابة", "الإجابات", "الرد", "الردود", "الحل"),
+        *("جواب السؤال", "إجابة السؤال"),
     ),
     flag="--answer-column",
+    stems=("answer", "reply", "جواب", "إجابة", "إجابات"),
 )
 FIRST_QUESTION = Role(("question1", "q1", "sentence1", "السؤال الأول", "سؤال 1", "السؤال 1"))
 SECOND_QUESTION = Role(("question2", "q2", "sentence2", "السؤال الثاني", "سؤال 2", "السؤال 2"))
@@ -31,3 +36,5 @@ GROUP = Role(("group", "intent", "المجموعة"))
 FAMILY = Role(("family",))
 SPLIT = Role(("split",))
 ALL = (QUESTION, ID, ANSWER, FIRST_QUESTION, SECOND_QUESTION, LABEL, PAIR_ID, GROUP, FAMILY, SPLIT)
+
+METADATA_PREFIX = "metadata."  # a column so named is metadata, whatever follows

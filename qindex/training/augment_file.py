@@ -6,7 +6,8 @@ from pathlib import Path
 
 from qindex.errors import QindexError
 from qindex.tables.pairs import Pair, read_labelled_pairs
-from qindex.tables.writing import check_destination, write_csv
+from qindex.tables.reading import Files, each_file
+from qindex.tables.writing import PLAIN_CSV, check_destination, write_plain_csv
 from qindex.text import as_written
 from qindex.training.augmentation import STEPS
 
@@ -22,12 +23,12 @@ class StepCounts:
 
 
 def augment_file(
-    file: Path, out: Path, steps: Collection[str] = STEPS, encoding: str | None = None
+    file: Files, out: Path, steps: Collection[str] = STEPS, encoding: str | None = None
 ) -> list[StepCounts]:
-    check_destination(out, file)
+    check_destination(out, PLAIN_CSV, each_file(file))
     pairs, counts = augment_and_count(read_labelled_pairs(file, encoding), steps)
     rows = ((first, second, str(int(label))) for first, second, label in pairs)
-    write_csv(out, ["question1", "question2", "label"], rows)
+    write_plain_csv(out, ["question1", "question2", "label"], rows)
     return counts
 
 

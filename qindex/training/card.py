@@ -47,6 +47,7 @@ def write_card(
         "| File | Use | SHA-256 begins |",
         "|---|---|---|",
         *(f"| `{file}` | {use} | {_digest(file)} |" for use in uses for file in uses[use]),
+        *(["| Verdicts stored in an index | training | |"] if files.index else []),
         "",
         "## Dev figures",
         "",

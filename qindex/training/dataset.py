@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 from qindex.errors import QindexError
+from qindex.stores.store import Location, store_at
 from qindex.tables.groups import has_pairs, members_of, read_pairs_or_groups
 from qindex.tables.pairs import Pair, labelled_pairs, read_pairs
 from qindex.text import canonical
@@ -23,6 +25,7 @@ class DataFiles:
     exclude: Sequence[Path] = ()  # pairs whose questions must stay unseen
     divide: Sequence[Path] = ()  # a third of each is a dev set, and the rest is trained on
     encoding: str | None = None
+    index: Location | None = None  # whose stored verdicts are trained on
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ def load_dataset(files: DataFiles, recipe: AnyRecipe) -> Dataset:
         return _without(Examples.joined(parts), excluded, "an excluded")
 
     parts = [read(path) for path in files.train]
+    if files.index:
+        parts.append(_without(_verdicts(files.index, recipe), excluded, "an excluded"))
     dev = {str(path): read(path) for path in files.dev}
     for path in files.divide:
         kept, dev[f"a third of {path}"] = read(path).divide(1 / 3)
@@ -85,6 +90,18 @@ def _read(path: Path, encoding: str | None, recipe: AnyRecipe) -> Examples:
     if has_pairs(table):
         return Examples([Pair(form(a), form(b), label) for a, b, label in labelled_pairs(table)])
     return Examples([], [row._replace(question=form(row.question)) for row in members_of(table)])
+
+
+def _verdicts(index: Location, recipe: AnyRecipe) -> Examples:
+    with closing(store_at(index)) as store, store.reading() as session:
+        verdicts = session.verdicts()
+    if not verdicts:
+        raise QindexError(
+            f"The index at {store.location} has no verdicts. "
+            "Judge some pairs on the review page of `qindex serve`, or leave out --index."
+        )
+    form = recipe.architecture.reading.form
+    return Examples([Pair(form(first), form(second), same) for first, second, same in verdicts])
 
 
 def _without(examples: Examples, questions: set[str], kind: str) -> Examples:

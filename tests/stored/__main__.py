@@ -7,7 +7,8 @@ from pathlib import Path
 
 from qindex import Index
 from qindex.model.saved import MODEL_FORMAT, SavedModel
-from qindex.search.store import DATABASE_FILE, INDEX_FORMAT
+from qindex.stores.folder import DATABASE_FILE
+from qindex.stores.session import INDEX_FORMAT
 from qindex.training.dataset import DataFiles
 from qindex.training.run import train
 from tests import tiny

@@ -1,0 +1,122 @@
+"""Commands that find duplicates in an index."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from qindex import limits
+from qindex.cli import display
+from qindex.cli.options import (
+    ColumnOption,
+    DeviceOption,
+    EncodingOption,
+    IndexOption,
+    JsonOption,
+    SheetOption,
+    ThresholdOption,
+)
+
+log = logging.getLogger(__name__)
+
+_FILE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl")
+
+
+def query(
+    text: Annotated[str | None, Argument(help="The question, in quotes.")] = None,
+    file: Annotated[
+        list[Path] | None, Option(help="Ask each question of this file instead. May be repeated.")
+    ] = None,
+    k: Annotated[int, Option("-k", min=1, max=limits.MATCHES, help="How many matches.")] = 5,
+    threshold: ThresholdOption = None,
+    where: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=VALUE", help="Search only such rows. May be repeated."),
+    ] = None,
+    index: IndexOption = "default",
+    column: ColumnOption = None,
+    sheet: SheetOption = None,
+    encoding: EncodingOption = None,
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Find out whether a question was asked already.
+
+    Example: qindex query "كيف اطبخ الأرز؟"
+    """
+    if (text is None) != bool(file):
+        raise BadParameter("Give either a question or --file.")
+    if text and (text == "-" or (text.endswith(_FILE_ENDINGS) and " " not in text)):
+        raise BadParameter(f"To ask the questions of a file, give --file {text}")
+
+    from qindex.search.filters import parse_conditions
+    from qindex.search.index import Index
+    from qindex.tables.questions import read_queries
+
+    kept = parse_conditions(where or ())
+    with Index.open(index, device=device) as opened:
+        if file:
+            questions = read_queries(file, column, encoding, sheet)
+            results = opened.query_many(questions, k, threshold=threshold, where=kept)
+        else:
+            results = iter([opened.query(text or "", k, threshold=threshold, where=kept)])
+        for place, result in enumerate(results):
+            if place and not as_json:
+                print("\n" + "-" * 40)
+            (display.print_json if as_json else display.print_result)(result)
+
+
+def dedup(
+    out: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="A .csv, .tsv, .xlsx, .jsonl or .html file. May be repeated."),
+    ] = None,
+    threshold: ThresholdOption = None,
+    index: IndexOption = "default",
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Group the duplicates in an index, and name the one to keep of each. It removes nothing.
+
+    Example: qindex dedup --out groups.xlsx --out report.html
+    """
+    from qindex.search.exports import GROUP_FORMATS, write_groups
+    from qindex.search.index import Index
+    from qindex.tables.writing import check_destination
+
+    for file in out or ():
+        check_destination(file, GROUP_FORMATS)
+    with Index.open(index, device=device) as opened:
+        groups = opened.dedup(threshold=threshold, progress=True)
+    for file in out or ():
+        write_groups(groups, file)
+    for group in groups if as_json or not out else ():
+        (display.print_json if as_json else display.print_group)(group)
+    spare = display.counted(sum(len(group.ids) - 1 for group in groups), "question")
+    wrote = f" Wrote {', '.join(map(str, out))}." if out else ""
+    summary = f"{display.counted(len(groups), 'group')} of duplicates; {spare} could go.{wrote}"
+    (log.info if as_json else print)(display.harmless(summary))
+
+
+def calibrate(
+    files: Annotated[
+        list[Path] | None, Argument(help="Some 50 pairs, under question1, question2 and label.")
+    ] = None,
+    precision: Annotated[
+        float, Option(help="The share of duplicate verdicts that should be right.")
+    ] = 0.9,
+    index: IndexOption = "default",
+    encoding: EncodingOption = None,
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Store in an index the threshold that gives a precision on its verdicts and your own pairs.
+
+    Example: qindex calibrate pairs.csv --precision 0.95
+    """
+    from qindex.search.index import Index
+
+    with Index.open(index, device=device) as opened:
+        found = opened.calibrate(files or None, precision, encoding=encoding)
+    (display.print_json if as_json else display.print_calibration)(found)

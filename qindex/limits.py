@@ -1,0 +1,21 @@
+"""The most that qindex takes. Each is well above what a real site has."""
+
+from qindex.errors import QindexError
+
+QUESTION_CHARACTERS = 1_000_000
+ROW_CHARACTERS = 10_000_000
+ID_CHARACTERS = 500
+COLUMNS = 2_000
+MATCHES = 10_000
+JSON_DEPTH = 64
+WORKBOOK_BYTES = 2 * 1024**3  # unpacked
+WRITER_WAIT_SECONDS = 30.0
+
+
+def past_limit(what: str, limit: int, unit: str, fix: str) -> QindexError:
+    return QindexError(f"{what} is over the limit of {limit:,} {unit}. {fix}.")
+
+
+def check_question(text: str, what: str = "The question") -> None:
+    if len(text) > QUESTION_CHARACTERS:
+        raise past_limit(what, QUESTION_CHARACTERS, "characters", "Shorten it")

@@ -1,0 +1,75 @@
+"""Joining texts into clusters of duplicates, without letting a chain of near misses become one."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain, product
+
+from qindex.search.pair_scores import Link, PairScores, ordered
+
+_NEIGHBOURS = 10
+_WITNESSES = 3  # of each cluster, when two might join
+_ASKED_AT_ONCE = 1024
+
+
+class Clusters:
+    def __init__(self, scores: PairScores) -> None:
+        self._scores = scores
+        self._cluster_of: dict[int, list[int]] = {}  # only for texts that have been joined
+        self._asked: set[int] = set()
+        self._said: dict[int, dict[int, bool]] = defaultdict(dict)
+        for (one, other), same in scores.reviewed.items():
+            self._said[one][other] = self._said[other][one] = same
+
+    def __iter__(self) -> Iterator[list[int]]:
+        return (cluster for text, cluster in self._cluster_of.items() if text == cluster[0])
+
+    def __contains__(self, text: int) -> bool:
+        return text in self._cluster_of
+
+    def grow(self, seeds: Sequence[int]) -> None:
+        """Follow duplicates outwards, so that the texts which are read together are related."""
+        links: dict[Link, float] = {}
+        waiting = [text for text in seeds if text not in self._asked]
+        self._asked.update(waiting)
+        while waiting:
+            asked, waiting = waiting[:_ASKED_AT_ONCE], waiting[_ASKED_AT_ONCE:]
+            said = (ordered(text, other) for text in asked for other in self._said.get(text, ()))
+            found = self._scores.duplicates(
+                chain(self._scores.neighbours(asked, _NEIGHBOURS), said)
+            )
+            links |= found
+            reached = sorted(set(chain(*found)) - self._asked)
+            self._asked.update(reached)
+            waiting += reached
+        while grown := self._join(links):
+            links = self._scores.duplicates(chain(*map(self._links_beyond, grown)))
+
+    def _links_beyond(self, cluster: list[int]) -> set[Link]:
+        """A large cluster's members have only each other as neighbours, so look further."""
+        if len(cluster) <= _NEIGHBOURS:
+            return set()
+        members = set(cluster)
+        links = self._scores.neighbours(cluster[:1], len(cluster) + _NEIGHBOURS)
+        return {link for link in links if not members.issuperset(link)}
+
+    def _join(self, links: dict[Link, float]) -> list[list[int]]:
+        """Along the surest links first. Gives the clusters that grew."""
+        grown = set()
+        for link in sorted(links, key=lambda link: (-links[link], link)):
+            larger, smaller = sorted(map(self._cluster, link), key=len, reverse=True)
+            if larger is not smaller and self._belong_together(larger, smaller):
+                larger += smaller
+                self._cluster_of.update(dict.fromkeys([larger[0], *smaller], larger))
+                grown.add(larger[0])
+        return [self._cluster(text) for text in sorted({self._cluster(text)[0] for text in grown})]
+
+    def _belong_together(self, larger: list[int], smaller: list[int]) -> bool:
+        for text in smaller if self._said else ():
+            for other, same in self._said.get(text, {}).items():
+                if not same and self._cluster(other)[0] == larger[0]:
+                    return False
+        across = [ordered(*two) for two in product(larger[:_WITNESSES], smaller[:_WITNESSES])]
+        return len(self._scores.duplicates(across)) > len(across) / 2
+
+    def _cluster(self, text: int) -> list[int]:
+        return self._cluster_of.get(text) or [text]

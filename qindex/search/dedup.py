@@ -1,0 +1,60 @@
+"""Groups of duplicate rows, each with the one to keep."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+from qindex.search.clusters import Clusters
+from qindex.search.pair_scores import PairScores, ordered
+from qindex.search.results import Group, Member
+from qindex.stores.session import StoredRow
+
+_SEEDS_AT_ONCE = 1024
+
+
+def all_groups(scores: PairScores, advance: Callable[[int], object]) -> list[Group]:
+    """The largest first."""
+    session, clusters, start = scores.session, Clusters(scores), 0
+    while seeds := session.texts_from(start, _SEEDS_AT_ONCE):
+        clusters.grow(seeds)
+        advance(len(seeds))
+        start = seeds[-1] + 1
+    alone = ([text] for text in session.repeated_texts(0, start) if text not in clusters)
+    groups = _groups(scores, [*clusters, *alone])
+    return [group for _, group in sorted(groups, key=lambda each: (-len(each[1].ids), each[0]))]
+
+
+def groups_around(scores: PairScores, seeds: Sequence[int]) -> list[Group]:
+    """The groups of differing texts whose first is among the seeds."""
+    clusters = Clusters(scores)
+    clusters.grow(seeds)
+    wanted = [cluster for cluster in clusters if seeds[0] <= min(cluster) <= seeds[-1]]
+    return [group for _, group in sorted(_groups(scores, wanted), key=lambda each: each[0])]
+
+
+def _groups(scores: PairScores, clusters: list[list[int]]) -> Iterator[tuple[int, Group]]:
+    """Each with its kept row's position. Texts that are no duplicates of that row regroup."""
+    for start in range(0, len(clusters), _SEEDS_AT_ONCE):
+        lot = clusters[start : start + _SEEDS_AT_ONCE]
+        rows: dict[int, list[StoredRow]] = defaultdict(list)
+        for row in scores.session.rows_of_all(text for cluster in lot for text in cluster):
+            rows[row.text].append(row)
+        waiting = [sorted((row for text in each for row in rows[text]), key=_worth) for each in lot]
+        while waiting := [each for each in waiting if len(each) > 1]:
+            links = {ordered(each[0].text, row.text) for each in waiting for row in each}
+            close = scores.duplicates(link for link in links if link[0] != link[1])
+            close |= {(each[0].text, each[0].text): 1.0 for each in waiting}
+            for at, each in enumerate(waiting):
+                scored = [(row, close.get(ordered(each[0].text, row.text))) for row in each]
+                members = [_member(row, score) for row, score in scored if score is not None]
+                if len(members) > 1:
+                    yield each[0].position, Group(each[0].id, [m.id for m in members], members)
+                waiting[at] = [row for row, score in scored if score is None]
+
+
+def _worth(row: StoredRow) -> tuple[bool, int]:
+    """The first row that has an answer is the one to keep, or else the first."""
+    return not (row.answer or "").strip(), row.position
+
+
+def _member(row: StoredRow, score: float) -> Member:
+    return Member(row.id, row.question, score, row.answer)

@@ -1,0 +1,51 @@
+"""An index's rows, and its groups of duplicates, as files."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from qindex.json_line import json_line
+from qindex.search.results import Group
+from qindex.stores.session import Session
+from qindex.tables import roles
+from qindex.tables.writing import FORMATS, write_lines, write_table
+
+GROUP_FORMATS = (".csv", ".tsv", ".xlsx", ".jsonl", ".html")
+ROW_FORMATS = tuple(FORMATS)
+
+
+def write_rows(session: Session, path: Path) -> None:
+    columns = session.columns
+    write_table(
+        path,
+        ["id", "question", "answer", *map(_header_of, columns)],
+        (
+            [row.id, row.question, row.answer or "", *(row.metadata.get(c, "") for c in columns)]
+            for row in session.all_rows()
+        ),
+    )
+
+
+def write_groups(groups: Sequence[Group], path: Path) -> None:
+    if path.suffix.lower() == ".jsonl":
+        write_lines(path, (json_line(asdict(group)) + "\n" for group in groups))
+    elif path.suffix.lower() == ".html":
+        from jinja2 import Environment, PackageLoader
+
+        pages = Environment(loader=PackageLoader("qindex.search", "."), autoescape=True)
+        write_lines(path, pages.get_template("report.html").generate(groups=groups))
+    else:
+        rows = (
+            [str(number), group.keep, row.id, f"{row.score:.3f}", row.question, row.answer or ""]
+            for number, group in enumerate(groups, start=1)
+            for row in group.members
+        )
+        write_table(path, ["group", "keep", "id", "score", "question", "answer"], rows)
+
+
+def _header_of(column: str) -> str:
+    """A name that `build` would take for one of the main columns is marked as metadata."""
+    rival = roles.QUESTION.is_hinted(column) or roles.ID.is_named(column)
+    if rival or roles.ANSWER.is_named(column) or column.startswith(roles.METADATA_PREFIX):
+        return roles.METADATA_PREFIX + column
+    return column

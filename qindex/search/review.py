@@ -1,0 +1,61 @@
+"""What a moderator might look at next: doubtful pairs, and groups that dedup would make."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from qindex.runtime.matcher import in_doubt
+from qindex.search.dedup import groups_around
+from qindex.search.pair_scores import Link, PairScores, ordered
+from qindex.search.results import Member
+
+Kind: TypeAlias = Literal["doubtful", "groups"]
+
+_SEEDS = 64  # few enough for a page to come at once, on an index of any size
+_NEIGHBOURS = 2
+
+
+@dataclass(frozen=True)
+class ReviewPair:
+    first: Member  # of a group, the one to keep
+    second: Member  # with the pair's score
+
+
+@dataclass(frozen=True)
+class ReviewPage:
+    pairs: list[ReviewPair]  # none has a verdict yet
+    next: int | None  # where the following page starts
+
+
+def review_page(scores: PairScores, kind: Kind, start: int) -> ReviewPage:
+    if not (seeds := scores.session.texts_from(start, _SEEDS)):
+        return ReviewPage([], None)
+    pairs = _doubtful(scores, seeds) if kind == "doubtful" else _grouped(scores, seeds)
+    return ReviewPage(pairs, seeds[-1] + 1 if len(seeds) == _SEEDS else None)
+
+
+def _doubtful(scores: PairScores, seeds: list[int]) -> list[ReviewPair]:
+    links = scores.scores(sorted(scores.neighbours(seeds, _NEIGHBOURS)))
+    return [
+        _pair(scores, link, score)
+        for link, score in links.items()
+        if link not in scores.reviewed and in_doubt(score, score >= scores.threshold)
+    ]
+
+
+def _pair(scores: PairScores, link: Link, score: float) -> ReviewPair:
+    one, other = (scores.session.rows_of(text, 1, {})[0] for text in link)
+    return ReviewPair(
+        Member(one.id, one.question, 1.0, one.answer),
+        Member(other.id, other.question, score, other.answer),
+    )
+
+
+def _grouped(scores: PairScores, seeds: list[int]) -> list[ReviewPair]:
+    pairs: dict[Link, ReviewPair] = {}
+    for group in groups_around(scores, seeds):
+        rows, kept = scores.session.rows_by_id(group.ids), group.members[0]
+        for member in group.members:
+            link = ordered(rows[kept.id].text, rows[member.id].text)
+            if link[0] != link[1] and link not in scores.reviewed:
+                pairs.setdefault(link, ReviewPair(kept, member))
+    return list(pairs.values())

@@ -1,0 +1,109 @@
+"""An index in a folder. SQLite is the only truth, and the FAISS file is derived from it."""
+
+import logging
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from qindex import limits
+from qindex.arrays import Floats, Integers
+from qindex.errors import DamagedError, UnavailableError, another_writer, no_index
+from qindex.files import flush_folder
+from qindex.stores import snapshots, sqlite_schema
+from qindex.stores.neighbours import Neighbours
+from qindex.stores.session import Filter, Session
+from qindex.stores.sqlite import SqliteFile
+
+log = logging.getLogger(__name__)
+
+DATABASE_FILE = "index.sqlite"
+
+
+class FolderStore:
+    def __init__(self, folder: Path, on_gpu: bool) -> None:
+        self.location, self._folder = str(folder), folder.absolute()
+        self._file = SqliteFile(folder / DATABASE_FILE, self.location)
+        self._neighbours = Neighbours(self._folder, on_gpu)
+        self.reading = self._file.reading
+
+    def exists(self) -> bool:
+        return self._file.path.exists()
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        if not self.exists():
+            raise no_index(self.location)
+        with self._locked():
+            with self._file.writing() as session:
+                yield session
+                session.note(revision=uuid.uuid4().hex)
+            if snapshots.is_due(session.about):
+                with suppress(UnavailableError, OSError):  # the change is safe; searches cost more
+                    self._clear_all_but(self._take_snapshot(self._file))
+
+    @contextmanager
+    def rebuilding(self) -> Iterator[SqliteFile]:
+        draft = SqliteFile(self._folder / f"{DATABASE_FILE}.draft", self.location)
+        with self._locked():
+            if self.exists():
+                with suppress(DamagedError), self.reading():
+                    pass  # it refuses a newer format, or another program's file, before the work
+            yield draft
+            snapshot = self._take_snapshot(draft)
+            if not (self.exists() and self._refill_from(draft)):
+                draft.move_to(self._file)
+                flush_folder(self._folder)
+            draft.delete()
+            self._clear_all_but(snapshot)
+
+    def nearest(self, session: Session, vectors: Floats, count: int, where: Filter) -> Integers:
+        return self._neighbours.nearest(session, vectors, count, where)
+
+    def close(self) -> None:
+        self._neighbours.release()
+
+    def _refill_from(self, draft: SqliteFile) -> bool:
+        """In one transaction: to rename a file over one that has readers would corrupt it."""
+        try:
+            with draft.reading() as new:
+                verdicts = new.verdicts()
+            with self._file.writing(attached=draft) as session:
+                for table in sqlite_schema.TABLES:
+                    session.run(f"delete from main.{table}")
+                    session.run(f"insert into main.{table} select * from draft.{table}")
+                session.put_verdicts(verdicts)
+        except DamagedError:
+            kept = self._file.path.replace(self._folder / f"{DATABASE_FILE}.damaged")
+            log.warning("The old index was damaged. Its file is now %s.", kept)
+            return False
+        return True
+
+    def _take_snapshot(self, file: SqliteFile) -> str:
+        name = uuid.uuid4().hex
+        with file.reading() as session:
+            removed = snapshots.take(session, self._folder, name)
+        with file.writing() as session:
+            session.note(snapshot=name, snapshot_end=session.about.next_text, removed_texts=removed)
+        return name
+
+    def _clear_all_but(self, snapshot: str) -> None:
+        for file in snapshots.files_in(self._folder):
+            if snapshot not in file.name:
+                file.unlink(missing_ok=True)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(self._folder / "write.lock").acquire(limits.WRITER_WAIT_SECONDS, 0.005):
+                yield
+        except Timeout as error:
+            raise another_writer(self.location) from error
+        except OSError as error:
+            raise UnavailableError(
+                f"Cannot write the index at {self.location} ({error.strerror}). "
+                "Check its permissions, and that the disk has free space."
+            ) from error

@@ -1,0 +1,63 @@
+"""PostgreSQL's own part of the SQL, and pgvector's search."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from pgvector import HalfVector
+from psycopg import Connection
+from psycopg.types.json import Jsonb
+
+from qindex.arrays import Floats
+from qindex.stores.session import FEW_TEXTS, INDEX_FORMAT, Filter, Session
+
+_LEAST_EFFORT, _MOST_EFFORT = 100, 1000  # hnsw.ef_search; the most is pgvector's limit
+
+
+class PostgresSession(Session):
+    AMONG = "= any(?)"
+
+    def __init__(self, connection: Connection, location: str) -> None:
+        super().__init__(location, INDEX_FORMAT)
+        self._connection = connection
+
+    def run(self, sql: str, *parameters: object) -> list[Any]:
+        cursor = self._connection.execute(sql.replace("?", "%s"), parameters, binary=True)
+        return cursor.fetchall() if cursor.description else []
+
+    def run_each(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        self._connection.cursor().executemany(sql.replace("?", "%s"), rows)
+
+    def listed(self, values: Iterable[object]) -> list[object]:
+        return list(values)
+
+    def pack(self, vector: Floats) -> HalfVector:
+        return HalfVector(vector)
+
+    def unpack(self, stored: Sequence[HalfVector]) -> Floats:
+        return np.stack([vector.to_numpy() for vector in stored]).astype(np.float32)
+
+    def field_test(self, column: str, values: Sequence[str]) -> tuple[str, list[object]]:
+        tests = ["metadata @> ?" if value else "metadata -> ? is null" for value in values]
+        parameters = [Jsonb({column: value}) if value else column for value in values]
+        return f"({' or '.join(tests) or 'false'})", list(parameters)
+
+    def nearest(self, vector: Floats, count: int, where: Filter) -> list[int]:
+        test, parameters = self.row_test(where)
+        kept = f"where number in (select text from questions where {test})" if where else ""
+
+        def ordered_by(distance: str) -> list[int]:
+            sql = f"select number from texts {kept} order by {distance} limit ?"
+            return [number for (number,) in self.run(sql, *parameters, self.pack(vector), count)]
+
+        many = f"select 1 from questions where {test} limit 1 offset {FEW_TEXTS}"
+        if not where or self.run(many, *parameters):
+            # Unless the scan is iterative, it stops after ef_search rows, before any filter.
+            self.run(
+                """select set_config('hnsw.ef_search', ?, true),
+                          set_config('hnsw.iterative_scan', 'strict_order', true)""",
+                str(min(max(_LEAST_EFFORT, 2 * count), _MOST_EFFORT)),
+            )
+            if len(found := ordered_by("vector <-> ?")) == count:
+                return found
+        return ordered_by("(vector <-> ?) + 0, number")  # exact, since no index has this order

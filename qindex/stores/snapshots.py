@@ -1,0 +1,151 @@
+"""The FAISS file: the vectors as they were at some time. Later changes are read from SQLite.
+
+Its name holds its checksum and the time that it was stamped with. Any write changes that time, so
+the checksum need only be worked out for a file that was touched or copied.
+"""
+
+import errno
+import logging
+import math
+import os
+import re
+import time
+import uuid
+import zlib
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import faiss
+import numpy as np
+
+from qindex.files import flush
+from qindex.stores.session import About, Session
+
+log = logging.getLogger(__name__)
+
+EXACT_UP_TO = 50_000  # texts
+LATE_TEXTS = 2048  # as many may be added, or removed, before a new file is due
+
+_NAME = re.compile(r"vectors-[\da-f]{32}(-(?P<sum>[\da-f]{8})-(?P<stamp>\d+))?\.faiss(\.partial)?")
+_TRAINING_TEXTS_A_LIST = 40
+
+
+def files_in(folder: Path) -> list[Path]:
+    return [file for file in folder.iterdir() if _NAME.fullmatch(file.name)]
+
+
+def is_due(about: About) -> bool:
+    return about.next_text - about.snapshot_end > LATE_TEXTS or _too_many_removed(about)
+
+
+def load(session: Session, folder: Path) -> faiss.Index | None:
+    """Mapped from its file, or else derived again. None if there were no texts."""
+    about = session.about
+    if (index := _read(folder, about.snapshot, faiss.IO_FLAG_MMAP_IFC)) is not None:
+        return index
+    if (index := _derive(session, about.snapshot_end)) is not None:
+        with suppress(OSError):  # a read-only or full disk only costs time
+            _write(index, folder, about.snapshot)
+    return index
+
+
+def take(session: Session, folder: Path, name: str) -> int:
+    """Write a file of all the texts. Gives how many removed ones it still has."""
+    about = session.about
+    index = None if _too_many_removed(about) else _read(folder, about.snapshot, 0)
+    removed = about.removed_texts
+    if index is not None and _suits(index, _count(session)):
+        _add(index, session, about.snapshot_end, about.next_text)
+    else:
+        index, removed = None, 0  # its memory goes before that of the new one comes
+        index = _derive(session, about.next_text)
+    if index is not None:
+        _write(index, folder, name)
+    return removed
+
+
+def _too_many_removed(about: About) -> bool:
+    return about.removed_texts > max(LATE_TEXTS, about.snapshot_end // 10)
+
+
+def _count(session: Session) -> int:
+    return int(session.run("select count(*) from texts")[0][0])
+
+
+def _lists_for(texts: int) -> int:
+    return 2 * math.isqrt(texts) if texts > EXACT_UP_TO else 0
+
+
+def _suits(index: faiss.Index, texts: int) -> bool:
+    """Lists are learnt anew when the texts have grown fourfold."""
+    lists = getattr(index, "nlist", 0)
+    return bool(lists / 2 <= _lists_for(texts) <= lists * 2)
+
+
+def _derive(session: Session, end: int) -> faiss.Index | None:
+    texts = _count(session)
+    first = session.texts_from(0, 1)
+    if not first or first[0] >= end:
+        return None
+    size = session.vectors(np.array(first)).shape[1]
+    # By distance, which the head reads: not every model's vectors are unit ones.
+    if lists := _lists_for(texts):
+        log.info("Sorting %s vectors into lists.", f"{texts:,}")
+        index = faiss.index_factory(size, f"IVF{lists},SQ4")
+        numbers = np.array(session.run("select number from texts")).ravel()
+        sample = np.random.default_rng(0).permutation(numbers)[: lists * _TRAINING_TEXTS_A_LIST]
+        index.train(np.concatenate(list(map(session.vectors, np.array_split(sample, 16)))))
+    else:
+        index = faiss.index_factory(size, "IDMap,Flat")
+    _add(index, session, 0, end)
+    return index
+
+
+def _add(index: faiss.Index, session: Session, start: int, end: int) -> None:
+    for numbers, vectors in session.vectors_between(start, end):
+        index.add_with_ids(vectors, numbers)
+
+
+def _read(folder: Path, name: str, flags: int) -> faiss.Index | None:
+    for file in folder.glob(f"vectors-{name}-*.faiss"):
+        with suppress(OSError, RuntimeError):  # it was removed meanwhile, or is damaged
+            if _is_whole(file):
+                return faiss.read_index(str(file), flags)
+            file.unlink()
+    return None
+
+
+def _is_whole(file: Path) -> bool:
+    if not (named := _NAME.fullmatch(file.name)):
+        return False
+    stamp = int(named["stamp"])
+    if file.stat().st_mtime != stamp:
+        if _checksum(file) != named["sum"]:
+            return False
+        with suppress(OSError):
+            os.utime(file, (stamp, stamp))
+    return True
+
+
+def _write(index: faiss.Index, folder: Path, name: str) -> None:
+    draft = folder / f"vectors-{uuid.uuid4().hex}.faiss.partial"
+    try:
+        with draft.open("wb") as file:  # FAISS's own writer ignores a failure of its last bytes
+            faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
+        flush(draft)
+        stamp = int(time.time()) // 2 * 2 - 2  # in the past, and even, for coarse file systems
+        os.utime(draft, (stamp, stamp))
+        draft.replace(folder / f"vectors-{name}-{_checksum(draft)}-{stamp}.faiss")
+    except RuntimeError as error:  # FAISS's wrapping of an error in `file.write`
+        raise OSError(errno.EIO, "the FAISS file could not be written") from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _checksum(path: Path) -> str:
+    checksum = 0
+    with path.open("rb") as file:
+        for block in iter(partial(file.read, 1 << 20), b""):
+            checksum = zlib.crc32(block, checksum)
+    return f"{checksum:08x}"

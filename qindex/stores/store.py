@@ -1,0 +1,54 @@
+"""All that the rest of qindex knows of where an index is kept."""
+
+import os
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, TypeAlias
+
+from qindex.arrays import Floats, Integers
+from qindex.errors import QindexError
+from qindex.stores.session import Filter, Session
+
+if TYPE_CHECKING:
+    from qindex.stores.sqlite import SqliteFile
+
+Location: TypeAlias = str | os.PathLike[str]
+
+
+class Store(Protocol):
+    location: str  # for messages: it has no password
+
+    def exists(self) -> bool: ...
+
+    def reading(self) -> AbstractContextManager[Session]:
+        """The index as it is now, whatever is written meanwhile."""
+
+    def writing(self) -> AbstractContextManager[Session]:
+        """Waits for other writers. The changes last only if the block succeeds."""
+
+    def rebuilding(self) -> AbstractContextManager["SqliteFile"]:
+        """A draft, which takes the place of all but the verdicts if the block succeeds.
+
+        If it fails, the next block gets the draft as it was left.
+        """
+
+    def nearest(self, session: Session, vectors: Floats, count: int, where: Filter) -> Integers:
+        """(vectors, count) text numbers, nearest first, with -1 where there are too few."""
+
+    def close(self) -> None: ...
+
+
+def store_at(location: Location, *, replica: str | None = None, on_gpu: bool = False) -> Store:
+    """A bare name means indexes/NAME. Anything else is a PostgreSQL URL or a path."""
+    if isinstance(location, str) and "://" in location:
+        from qindex.stores.postgres import PostgresStore
+
+        return PostgresStore(location, replica)
+    if replica:
+        raise QindexError("Only an index in PostgreSQL has replicas. Leave out --replica.")
+
+    from qindex.stores.folder import FolderStore
+
+    if isinstance(location, str) and location == Path(location).name and location != "..":
+        return FolderStore(Path("indexes", location or "default"), on_gpu)
+    return FolderStore(Path(location).expanduser(), on_gpu)
