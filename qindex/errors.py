@@ -16,6 +16,10 @@ class UnavailableError(QindexError):
     """The index cannot be read or written now, though the request was sound."""
 
 
+class BusyError(UnavailableError):
+    """Other work is ahead, and waiting longer would not help."""
+
+
 class DamagedError(UnavailableError):
     def __init__(self, location: str, cause: str) -> None:
         super().__init__(

@@ -11,6 +11,11 @@ JSON_DEPTH = 64
 WORKBOOK_BYTES = 2 * 1024**3  # unpacked
 WRITER_WAIT_SECONDS = 30.0
 
+# Over HTTP, where one request's cost falls on every visitor.
+REQUEST_BYTES = 1024**2
+SERVED_CHARACTERS = 10_000
+SERVED_MATCHES = 100
+
 
 def past_limit(what: str, limit: int, unit: str, fix: str) -> QindexError:
     return QindexError(f"{what} is over the limit of {limit:,} {unit}. {fix}.")

@@ -9,6 +9,7 @@ import typer
 
 from qindex.cli import index_commands, model_commands, search_commands, training_commands
 from qindex.cli.display import harmless
+from qindex.cli.serve_command import serve
 from qindex.errors import QindexError
 
 app = typer.Typer(
@@ -28,6 +29,7 @@ for command in (
     index_commands.copy,
     index_commands.info,
     search_commands.calibrate,
+    serve,
     model_commands.compare,
     model_commands.explain,
     model_commands.evaluate,

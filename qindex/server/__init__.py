@@ -1,0 +1,1 @@
+"""An index behind HTTP, with pages for those who ask and those who moderate."""

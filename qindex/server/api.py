@@ -1,0 +1,139 @@
+"""The routes that programs and the pages call."""
+
+import asyncio
+import secrets
+from dataclasses import replace
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import BaseModel, ConfigDict
+
+from qindex import limits
+from qindex.runtime.explanation import Explanation, explain
+from qindex.runtime.matcher import require_words
+from qindex.search.changes import Changes
+from qindex.search.results import QueryResult
+from qindex.search.review import Kind, ReviewPage
+from qindex.server.replies import Json
+from qindex.server.work import SearchOptions, Work
+from qindex.text import canonical, split_punctuation
+
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+Text = Annotated[str, Query(max_length=limits.SERVED_CHARACTERS)]
+
+
+async def _work(request: Request) -> Work:
+    work: Work = request.app.state.work
+    return work
+
+
+async def _needs_token(request: Request, given: Bearer) -> None:
+    """Only a header will do, never a cookie, so no other site's page can send it for a visitor."""
+    token = request.app.state.settings.token.encode()
+    if not (given and secrets.compare_digest(given.credentials.encode(), token)):
+        detail = "The token is missing or wrong. Send the header Authorization: Bearer TOKEN."
+        raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+
+
+async def needs_token_if_private(request: Request, given: Bearer) -> None:
+    if request.app.state.settings.private:
+        await _needs_token(request, given)
+
+
+Worker = Annotated[Work, Depends(_work)]
+anyone = APIRouter()
+readers = APIRouter(dependencies=[Depends(needs_token_if_private)])
+moderators = APIRouter(dependencies=[Depends(_needs_token)])
+
+
+class NewQuestion(BaseModel):
+    """An update keeps the answer and the metadata that it leaves out. "" clears one."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    question: str
+    id: str | None = None
+    answer: str | None = None
+    metadata: dict[str, str | bool | None] = {}
+
+
+class NewVerdict(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    question1: str
+    question2: str
+    duplicate: bool
+
+
+class Stored(BaseModel):
+    id: str
+    outcome: str
+
+
+@anyone.get("/health")
+async def health(work: Worker) -> dict[str, str]:
+    """200 while the index can be read, however long the queue is."""
+    await asyncio.to_thread(lambda: work.index.matcher)
+    return {"status": "ok"}
+
+
+@readers.get("/search", response_model=QueryResult)
+async def search(
+    work: Worker,
+    q: Text,
+    k: Annotated[int, Query(ge=1, le=limits.SERVED_MATCHES)] = 5,
+    threshold: Annotated[float | None, Query(ge=0, le=1)] = None,
+    where: Annotated[list[str] | None, Query(description="COLUMN=VALUE", max_length=100)] = None,
+) -> Any:
+    """As `qindex query --json`."""
+    require_words(q)
+    return Json(await work.search(q, SearchOptions(k, threshold, tuple(where or ()))))
+
+
+@readers.get("/explain", response_model=Explanation)
+async def explain_words(work: Worker, q: Text, match: Text | None = None) -> Any:
+    """As `qindex explain --json`, but with the words as they were typed."""
+    found = await work.read(lambda: explain(work.index.matcher, q, match))
+    for each in found.questions:
+        typed = {canonical(word): word for word in split_punctuation(each.question).split()}
+        each.words[:] = [replace(word, word=typed.get(word.word, word.word)) for word in each.words]
+    return Json(found)
+
+
+@moderators.post("/questions", status_code=201, responses={200: {"model": Stored}})
+async def put_question(work: Worker, new: NewQuestion, response: Response) -> Stored:
+    """Add a question, or update the one with this id."""
+    made: Changes = await work.write(lambda: work.index.add_question(**new.model_dump()))
+    if made.added:
+        return Stored(id=made.added[0], outcome="added")
+    response.status_code = 200
+    outcome = "updated" if made.updated else "unchanged"
+    return Stored(id=(made.updated or made.unchanged)[0], outcome=outcome)
+
+
+@moderators.delete("/questions/{id:path}")
+async def remove_question(work: Worker, id: str) -> Stored:
+    (removed,) = await work.write(lambda: work.index.remove(id))
+    return Stored(id=removed, outcome="removed")
+
+
+@moderators.post("/verdicts")
+async def set_verdict(work: Worker, new: NewVerdict) -> dict[str, str]:
+    """Overrule the model for a pair."""
+    await work.write(lambda: work.index.set_verdict(new.question1, new.question2, new.duplicate))
+    return {"outcome": "stored"}
+
+
+@moderators.delete("/verdicts")
+async def clear_verdict(work: Worker, question1: str, question2: str) -> dict[str, str]:
+    await work.write(lambda: work.index.clear_verdict(question1, question2))
+    return {"outcome": "removed"}
+
+
+@moderators.get("/review/pairs", response_model=ReviewPage)
+async def review(
+    work: Worker, kind: Kind = "doubtful", start: Annotated[int, Query(ge=0, lt=2**62)] = 0
+) -> Any:
+    """Pairs that have no verdict yet. Ask again from `next` until it is null."""
+    return Json(await work.read(lambda: work.index.review(kind, start)))

@@ -1,0 +1,43 @@
+// What both pages have: a language, and calls to the server that ask for the token when it is due.
+import { wordsIn } from "./words.js";
+
+export const $ = (id) => document.getElementById(id);
+
+const language = new URLSearchParams(location.search).get("lang") === "en" ? "en" : "ar";
+export const say = wordsIn(language);
+
+Object.assign(document.documentElement, { lang: language, dir: language === "ar" ? "rtl" : "ltr" });
+for (const part of document.querySelectorAll("[data-say]")) part.textContent = say(part.dataset.say);
+for (const link of document.querySelectorAll("nav a")) link.search = `lang=${language}`;
+$("language").search = `lang=${language === "ar" ? "en" : "ar"}`;
+
+// A fragment never reaches a server or its logs. It is taken out of the history too.
+const fromLink = new URLSearchParams(location.hash.slice(1)).get("token");
+if (fromLink) {
+  sessionStorage.token = fromLink;
+  history.replaceState(null, "", location.pathname + location.search);
+}
+
+function tokenEntered() {
+  $("sign-in").hidden = false;
+  $("token").focus();
+  return new Promise((entered) => $("sign-in").addEventListener("submit", entered, { once: true }));
+}
+
+$("sign-in").addEventListener("submit", (event) => {
+  event.preventDefault();
+  sessionStorage.token = $("token").value.trim();
+  $("token").value = "";
+  $("sign-in").hidden = true;
+});
+
+export async function call(path, query, options = {}) {
+  for (;;) {
+    const headers = { "Content-Type": "application/json" };
+    if (/^[ -~]+$/.test(sessionStorage.token ?? "")) headers.Authorization = `Bearer ${sessionStorage.token}`;
+    const reply = await fetch(`${path}?${new URLSearchParams(query)}`, { headers, ...options });
+    if (reply.ok) return reply.json();
+    if (reply.status !== 401) throw new Error(reply.statusText);
+    await tokenEntered();
+  }
+}

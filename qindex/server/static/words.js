@@ -1,0 +1,33 @@
+// Everything that the pages say, in Arabic and in English.
+const WORDS = {
+  other: ["English", "العربية"],
+  ask: ["اسأل", "Ask"],
+  review: ["المراجعة", "Review"],
+  heading: ["هل سُئل هذا من قبل؟", "Has this been asked?"],
+  prompt: ["اكتب سؤالك", "Type your question"],
+  asked: ["سُئل من قبل", "Asked already"],
+  perhaps: ["ربما سُئل من قبل", "Perhaps asked already"],
+  new: ["سؤال جديد", "A new question"],
+  same: ["السؤال نفسه", "Same"],
+  maybe: ["قد يكون نفسه", "Perhaps the same"],
+  different: ["سؤال مختلف", "Different"],
+  forIt: ["كلمات رجّحت التطابق:", "Words for a match:"],
+  againstIt: ["كلمات أضعفته:", "Words against it:"],
+  failed: ["تعذّر الطلب. حاول مرة أخرى.", "The request failed. Try again."],
+  token: ["رمز الدخول", "Token"],
+  enter: ["دخول", "Enter"],
+  tokenNeeded: ["أدخل رمز الدخول الصحيح.", "Enter the right token."],
+  reviewHeading: ["هل يكفيهما جواب واحد؟", "Does one answer serve both?"],
+  doubtful: ["الأزواج المشكوك فيها", "Doubtful pairs"],
+  groups: ["مجموعات المكرر", "Groups of duplicates"],
+  skip: ["تخطَّ", "Skip"],
+  undo: ["تراجع", "Undo"],
+  retry: ["أعد المحاولة", "Try again"],
+  looking: ["جارٍ البحث…", "Looking…"],
+  done: ["لم يبقَ ما يُراجع.", "Nothing is left to review."],
+  score: ["تقدير النموذج:", "The model's score:"],
+  judged: ["ما رُوجع الآن:", "Judged so far:"],
+  keep: ["يبقى", "To keep"],
+};
+
+export const wordsIn = (language) => (name) => WORDS[name][language.startsWith("ar") ? 0 : 1];
