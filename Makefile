@@ -61,6 +61,12 @@ benchmarks: $(READY)
 	$(BIN)/python -m benchmarks.adaptation $(DATASETS)
 	$(BIN)/python -m benchmarks.agreement $(DATASETS)
 	$(BIN)/python -m benchmarks.speed $(DATASETS)
+	$(BIN)/python -m benchmarks.dedup $(DATASETS)
+	$(BIN)/python -m benchmarks.kills
+	$(BIN)/python -m benchmarks.moderation
+	$(BIN)/python -m benchmarks.scale $(DATASETS)
+	$(BIN)/python -m benchmarks.stores $(DATASETS)
+	$(BIN)/python -m benchmarks.serving $(DATASETS)
 
 paper: $(READY)
 	$(BIN)/python -m benchmarks.paper $(DATASETS)

@@ -34,8 +34,11 @@ class HelpDesk:
 
     @classmethod
     def for_dev(cls) -> Self:
+        return cls.of_groups(dev_groups())
+
+    @classmethod
+    def of_groups(cls, rows: pd.DataFrame) -> Self:
         """A family's first question is its entry, and all its others are asked."""
-        rows = dev_groups()
         faq = rows[rows.group == "a"].drop_duplicates("family")
         asked = rows.drop(faq.index)
         places = {family: place for place, family in enumerate(faq.family)}

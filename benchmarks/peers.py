@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from qindex.model.architecture import DEFAULT_BACKBONE
@@ -13,6 +14,8 @@ try:
 except ModuleNotFoundError as error:
     sys.exit(f"The benchmarks need {error.name}. Run: pip install '.[benchmarks]'")
 
+STATIC_MODEL = Path("models/semhash")
+
 Embed: TypeAlias = Callable[[Sequence[str]], Any]  # a dense or a sparse matrix
 
 
@@ -22,7 +25,21 @@ def character_tfidf(corpus: Sequence[str]) -> Embed:
     return embed
 
 
+def backbone() -> Any:
+    """In float32. It is stored in bfloat16, which cripples many a CPU."""
+    return SentenceTransformer(DEFAULT_BACKBONE, model_kwargs={"dtype": "float32"})
+
+
 def sentence_transformer() -> Embed:
-    """In float32. The backbone is stored in bfloat16, which cripples many a CPU."""
-    model = SentenceTransformer(DEFAULT_BACKBONE, model_kwargs={"dtype": "float32"})
-    return partial(model.encode, normalize_embeddings=True)
+    return partial(backbone().encode, normalize_embeddings=True)
+
+
+def static_model() -> Any:
+    """For semhash: the backbone, distilled by model2vec as its defaults have it."""
+    from model2vec import StaticModel
+
+    if not STATIC_MODEL.exists():
+        from model2vec.distill import distill
+
+        distill(DEFAULT_BACKBONE, device="cpu").save_pretrained(STATIC_MODEL)
+    return StaticModel.from_pretrained(STATIC_MODEL)

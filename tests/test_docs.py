@@ -46,7 +46,9 @@ def test_the_python_runs(sample_data, capsys):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_option_is_documented(name):
-    manual = "".join(read(f"docs/{page}.md") for page in ("commands", "training", "recipes"))
+    manual = "".join(
+        read(f"docs/{page}.md") for page in ("commands", "training", "recipes", "serving")
+    )
     assert f"## qindex {name}\n" in manual
     assert f"Example: qindex {name}" in COMMANDS[name].help
     flags = [flag for option in COMMANDS[name].params for flag in option.opts if flag[0] == "-"]

@@ -12,7 +12,7 @@ from qindex.stores.store import Store
 
 Link: TypeAlias = tuple[int, int]  # the lower number first
 
-_HOPELESS = 2.0  # log-odds under the threshold, from which the second look hardly ever saves a pair
+_HOPELESS = 1.0  # log-odds under the threshold, from which the second look hardly ever saves a pair
 _AT_ONCE = 8192
 
 
