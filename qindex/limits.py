@@ -15,6 +15,7 @@ WRITER_WAIT_SECONDS = 30.0
 REQUEST_BYTES = 1024**2
 SERVED_CHARACTERS = 10_000
 SERVED_MATCHES = 100
+EXPLAINED_WORDS = 40  # the cost grows as their square
 
 
 def past_limit(what: str, limit: int, unit: str, fix: str) -> QindexError:

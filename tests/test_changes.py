@@ -53,10 +53,16 @@ def test_an_id_is_not_given_out_again_even_by_a_copy(index):
     assert index.copy("other").add(["أين"]).added == ["11"]
 
 
-def test_a_guessed_id_column_overwrites_nothing(index):
-    with pytest.raises(QindexError, match="only guessed"):
-        index.add([{"serial": 8, "question": "متى؟"}, {"serial": 9, "question": "أين؟"}])
+@pytest.mark.parametrize(
+    ("column", "first", "message"),
+    [("serial", 8, "only guessed"), ("م", 8, "only guessed"), ("id", 9, "repeats an id")],
+)
+def test_a_doubtful_id_column_changes_nothing(index, column, first, message):
+    rows = [{column: first, "question": "متى؟"}, {column: 9, "question": "أين؟"}]
+    with pytest.raises(QindexError, match=message):
+        index.add(rows)
     assert rows_in(index) == ROWS
+    assert index.add(rows, id_column="").added == ["10", "11"]
 
 
 @pytest.mark.parametrize("start", [3, 104], ids=["exact", "lists"])

@@ -77,6 +77,16 @@ def test_matches_appear_as_one_types(page, url):
     expect(page.locator("#matches li")).to_have_count(0)
 
 
+def test_a_private_server_s_page_asks_for_the_token_first(browser, index):
+    with serving(index.info().path, "--private") as server, browser.new_page() as page:
+        page.goto(server.url)
+        expect(page.locator("#token")).to_be_focused()
+        page.keyboard.type(f"{TOKEN}\n")
+        expect(page.locator("#question")).to_be_focused()
+        page.keyboard.type(RICE)
+        expect(page.locator("#verdict")).to_have_text("سُئل من قبل")
+
+
 def test_the_words_that_mattered_are_shown_as_typed(page, url):
     page.goto(url)
     page.fill("#question", "أطبخ الأَرز")

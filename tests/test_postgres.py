@@ -67,6 +67,12 @@ def test_an_error_never_shows_the_password(postgres, qindex, wrong, right, cause
     assert PASSWORD not in done.stderr
 
 
+@pytest.mark.parametrize(("command", "status"), [("info", 2), ("build", 1)])
+def test_a_url_in_the_wrong_place_is_masked(qindex, command, status):
+    done = qindex(command, f"postgresql://me:{PASSWORD}@127.0.0.1/faq", status=status)
+    assert "me:***@127.0.0.1" in done.stderr
+
+
 def test_a_schema_with_other_tables_is_not_built_over(postgres, model):
     with psycopg.connect(postgres.url, autocommit=True) as connection:
         connection.execute("create schema qindex_mine create table questions (n int)")

@@ -63,7 +63,10 @@ SAVED_AS = {
     "plural arabic headers": "م,الأسئلة,الأجوبة\n" + BODY,
     "a title as wide as the header": "Exported,2026-01-01,admin\n" + CLEAN,
     "a title and empty rows": "الأسئلة,,\n,,\n\n" + CLEAN + ",,\n\n",
-    "a repeated header": CLEAN + "id,question,answer\n",
+    "a repeated header": CLEAN + "\ufeffid,question,answer\n",
+    "a title with a year": "الأسئلة,,2026\n" + CLEAN,
+    "JSON in categories": as_json([{"name": "أ", "faqs": [record]} for record in RECORDS]),
+    "JSON of a search": as_json({"query": "كيف", "hits": {"hits": RECORDS}}),
     "headers that all say question": "رقم السؤال,نص السؤال,جواب السؤال\n" + BODY,
     "JSON records": as_json(RECORDS),
     "JSON in UTF-16": as_json(RECORDS).encode("utf-16"),
@@ -78,6 +81,7 @@ SAVED_AS = {
     "a workbook with a cover and a title": workbook(
         {
             "cover": [["الأسئلة"], ["أعدها قسم الدعم الفني"]],
+            "summary": [["القسم", "الأسئلة"], ["طبخ", 1]],
             "faq": [["قائمة الأسئلة"], [], [None, *FRAME], *([None, *row] for row in ROWS)],
             "old": [["question"], ["أين هو؟"]],
         }
@@ -153,6 +157,8 @@ def test_a_guessed_id_column_that_repeats_becomes_metadata(caplog):
         (b"PK\x03\x04", {"name": "book.xlsx"}, "is damaged"),
         (b"\xd0\xcf\x11\xe0", {"name": "book.xls"}, "Save it as XLSX or CSV"),
         ("a,b\nأين هو؟,متى جاء؟\nكم سعره؟,ما اسمه؟\n", {}, "any of a, b; .* --column"),
+        ("<html><table>", {"name": "book.xls"}, "is HTML or XML"),
+        ("id,question,answer\n1,مرحبا, أين,\n", {}, "row 2: 4 cells under 3 columns"),
         ('[{"question": "أين"},', {"name": "a.json"}, "not valid JSON"),
         ('{"question": "أين"}\n{"question"\n', {"name": "a.jsonl"}, "line 2, is not JSON"),
         ('{"question": ["أين", "متى"], "answer": ["هنا"]}', {}, "2 items and 'answer' has 1"),
@@ -203,6 +209,7 @@ ASKED = ["كيف أطبخ الأرز؟", "ما عاصمة المغرب؟", "مت
 STATED = ["تغيير كلمة المرور", "إلغاء الطلب بعد شحنه", "رسوم التوصيل للمدن"]
 ENGLISH = ["how do I cook rice", "what is the capital", "when was he born"]
 TOLD = ["اغسله ثم اسلقه ربع ساعة", "هي مدينة الرباط على الساحل", "ولد في القرن الثامن الهجري"]
+NAMES = ["أحمد علي", "سارة حسن", "خالد عمر"]
 CODES, KINDS = ["Q1", "Q2", "Q3"], ["اختيار من متعدد"] * 3
 
 
@@ -217,6 +224,11 @@ CODES, KINDS = ["Q1", "Q2", "Q3"], ["اختيار من متعدد"] * 3
         ({"question category": KINDS, "views": [5, 9, 7], "post": ASKED}, (None, 2, None)),
         ({"Question answer": TOLD, "The question": STATED}, (None, 1, 0)),
         ({"text": STATED}, (None, 0, None)),
+        ({"user_id": [5, 9, 7], "title": STATED, "body": TOLD}, (None, 1, None)),
+        ({"question": ASKED, "question_views": [5, 9, 7], "answered_by": NAMES}, (None, 0, None)),
+        ({"صاحب السؤال": NAMES, "الموضوع": STATED}, (None, 1, None)),
+        ({"السؤال": ASKED, "answer": ENGLISH, "الجواب": TOLD}, (None, 0, 2)),
+        ({"Timestamp": ["2026/1/5 3:12 PM"] * 3, "What is your question?": ASKED}, (None, 1, None)),
     ],
 )
 @pytest.mark.parametrize("title", ["", "الأسئلة\n\n"])
@@ -226,6 +238,24 @@ def test_content_decides_what_names_do_not(columns, found, title):
     expected = (blank if at is None else cells[at] for at, blank in zip(found, blanks, strict=True))
     content = title * (len(columns) > 1) + pd.DataFrame(columns).to_csv(index=False)
     assert rows(read(content)) == list(zip(*expected, strict=True))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\n".join([*ASKED, "سؤال", *STATED]),
+        "\n".join(["سؤال، كيف أدفع؟", *ASKED]),
+        "\n".join(f"{text},عام" for text in [*STATED, "لدي استفسار عن الشحن"]),
+    ],
+)
+def test_no_question_is_taken_for_a_header_or_a_title(content):
+    assert [each.text for each in read(content)] == content.replace(",عام", "").splitlines()
+
+
+def test_the_other_lists_of_a_json_file_are_named(caplog):
+    with caplog.at_level(logging.INFO):
+        assert [each.text for each in read(as_json({"tags": STATED[:2], "items": ASKED}))] == ASKED
+    assert "other lists were not read: tags" in caplog.text
 
 
 def test_a_table_with_no_header_keeps_its_first_row():

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import sys
 from typing import Annotated
 
@@ -11,6 +12,8 @@ from qindex.cli import index_commands, model_commands, search_commands, training
 from qindex.cli.display import harmless
 from qindex.cli.serve_command import serve
 from qindex.errors import QindexError
+
+_PASSWORD = re.compile(r"(?P<before>postgres\w*:/+[^:/\s]*:(?=\S*@)|password=)(\S*(?=@)|\S+)")
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -63,7 +66,15 @@ class _Notes(logging.Handler):
         print(harmless(record.getMessage()), file=sys.stderr)
 
 
+class _WithoutPasswords(io.TextIOWrapper):
+    """A URL given in the wrong place is quoted by the error, whoever raises it."""
+
+    def write(self, text: str) -> int:
+        return super().write(_PASSWORD.sub(r"\g<before>***", text))
+
+
 def main() -> None:
+    sys.stderr = _WithoutPasswords(sys.stderr.buffer, line_buffering=True)
     # Redirected output would take the locale's encoding, which may have no Arabic.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

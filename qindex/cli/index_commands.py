@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from qindex.search.results import IndexInfo
 
 _FILES = "CSV, TSV, XLSX, JSON, JSON Lines or text files; - is standard input."
-IdColumnOption = Annotated[str | None, Option(help="The column of ids.")]
-AnswerColumnOption = Annotated[str | None, Option(help="The column of answers.")]
+IdColumnOption = Annotated[str | None, Option(help='The column of ids, or "" for none.')]
+AnswerColumnOption = Annotated[str | None, Option(help='The column of answers, or "" for none.')]
 ReplaceOption = Annotated[bool, Option("--replace", help="Replace an existing index.")]
 
 

@@ -47,6 +47,11 @@ def add(
     session: Session, corpus: Corpus, encoder: Encoder, advance: Callable[[int], object]
 ) -> Changes:
     """An update keeps the answer and the metadata for which the corpus has no column."""
+    if corpus.repeated_id and corpus.repeated_id not in session.columns and session.last_position():
+        raise QindexError(
+            f"The column '{corpus.repeated_id}' repeats an id, so its rows could update nothing. "
+            'Correct it, or add them all as new with --id-column "".'
+        )
     first_text, left = session.about.next_text, set()
     ids: dict[str, list[str]] = {"added": [], "updated": [], "unchanged": []}
     columns = list(dict.fromkeys([*session.columns, *corpus.metadata_columns]))

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from qindex import limits
 from qindex.runtime.explanation import Explanation, explain
@@ -53,7 +53,7 @@ class NewQuestion(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     question: str
-    id: str | None = None
+    id: str | None = Field(None, max_length=limits.ID_CHARACTERS)
     answer: str | None = None
     metadata: dict[str, str | bool | None] = {}
 
@@ -72,10 +72,11 @@ class Stored(BaseModel):
 
 
 @anyone.get("/health")
-async def health(work: Worker) -> dict[str, str]:
+@anyone.head("/health", include_in_schema=False)
+async def health(work: Worker, request: Request) -> dict[str, str | bool]:
     """200 while the index can be read, however long the queue is."""
     await asyncio.to_thread(lambda: work.index.matcher)
-    return {"status": "ok"}
+    return {"status": "ok", "private": request.app.state.settings.private}
 
 
 @readers.get("/search", response_model=QueryResult)
@@ -92,9 +93,11 @@ async def search(
 
 
 @readers.get("/explain", response_model=Explanation)
-async def explain_words(work: Worker, q: Text, match: Text | None = None) -> Any:
+async def explain_words(work: Worker, request: Request, q: Text, match: Text | None = None) -> Any:
     """As `qindex explain --json`, but with the words as they were typed."""
-    found = await work.read(lambda: explain(work.index.matcher, q, match))
+    if any(len(canonical(text).split()) > limits.EXPLAINED_WORDS for text in (q, match or "")):
+        raise limits.past_limit("A question", limits.EXPLAINED_WORDS, "words", "Shorten it")
+    found = await work.aside(lambda: explain(work.index.matcher, q, match), request)
     for each in found.questions:
         typed = {canonical(word): word for word in split_punctuation(each.question).split()}
         each.words[:] = [replace(word, word=typed.get(word.word, word.word)) for word in each.words]
@@ -133,7 +136,10 @@ async def clear_verdict(work: Worker, question1: str, question2: str) -> dict[st
 
 @moderators.get("/review/pairs", response_model=ReviewPage)
 async def review(
-    work: Worker, kind: Kind = "doubtful", start: Annotated[int, Query(ge=0, lt=2**62)] = 0
+    work: Worker,
+    request: Request,
+    kind: Kind = "doubtful",
+    start: Annotated[int, Query(ge=0, lt=2**62)] = 0,
 ) -> Any:
     """Pairs that have no verdict yet. Ask again from `next` until it is null."""
-    return Json(await work.read(lambda: work.index.review(kind, start)))
+    return Json(await work.aside(lambda: work.index.review(kind, start), request))

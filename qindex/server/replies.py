@@ -34,4 +34,6 @@ async def refusal(request: Request, error: QindexError) -> Json:
 
 async def malformed(request: Request, error: RequestValidationError) -> Json:
     faults = [f"{'.'.join(map(str, each['loc']))[:100]}: {each['msg']}" for each in error.errors()]
+    if isinstance(error.body, bytes):
+        faults = ["The body was not read as JSON. Send Content-Type: application/json."]
     return Json({"detail": "; ".join(faults[:5])}, 422)

@@ -4,8 +4,10 @@ import ipaddress
 import logging
 import os
 import secrets
+import signal
 import socket
 from collections.abc import Sequence
+from types import FrameType
 
 import uvicorn
 
@@ -18,6 +20,14 @@ log = logging.getLogger(__name__)
 
 _SHUTDOWN_SECONDS = 60
 _HEAD_BYTES = 512 * 1024  # of a request; the longest question may take 12 bytes a character
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if self.should_exit and sig == signal.SIGINT:
+            os._exit(128 + sig)  # as safe as a kill, and without a traceback for each request
+        log.info("Finishing open requests. Ctrl-C again stops at once.")
+        super().handle_exit(sig, frame)
 
 
 def serve(
@@ -57,7 +67,7 @@ def serve(
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
             h11_max_incomplete_event_size=_HEAD_BYTES,
         )
-        uvicorn.Server(config).run([listener])
+        _Server(config).run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:

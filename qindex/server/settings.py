@@ -15,7 +15,7 @@ class Settings:
     private: bool = False  # whether reads need the token too
     origins: Sequence[str] = ()  # of other sites' pages that may read
     hosts: Sequence[str] = LOOPBACK_NAMES  # the names that it answers to
-    queue: int = 128  # requests under way; as many writes again
+    queue: int = 128  # requests of one kind that may be under way
 
     def __post_init__(self) -> None:
         if not (self.token.isascii() and self.token.isprintable() and self.token.strip()):

@@ -1,13 +1,16 @@
 """Running an index's work off the event loop, and refusing more than can be waited for."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
+from fastapi import Request
+
 from qindex import limits
-from qindex.errors import BusyError
+from qindex.errors import BusyError, QindexError
 from qindex.search.filters import parse_conditions
 from qindex.search.index import Index
 from qindex.search.results import QueryResult
@@ -31,13 +34,14 @@ class SearchOptions:
 class Work:
     def __init__(self, index: Index, queue: int, metrics: Metrics) -> None:
         self.index, self._queue, self._metrics = index, queue, metrics
-        self._under_way = {"read": 0, "write": 0}  # apart, so that stalled writes stop no search
-        self._readers, self._writer = asyncio.Semaphore(_AT_ONCE), asyncio.Lock()
+        self._under_way = Counter[str]()  # by kind, so that stalled writes stop no search
+        self._searchers = asyncio.Semaphore(_AT_ONCE)
+        self._slow_reader, self._writer = asyncio.Lock(), asyncio.Lock()
         self._gathering: dict[SearchOptions, tuple[list[str], asyncio.Task[list[QueryResult]]]] = {}
 
     async def search(self, question: str, options: SearchOptions) -> QueryResult:
         """It joins the batch that is waiting its turn, so none waits only to be batched."""
-        with self._admitted("read"):
+        with self._admitted("search"):
             if options not in self._gathering or len(self._gathering[options][0]) == _BATCH:
                 batch: list[str] = []
                 self._gathering[options] = batch, asyncio.create_task(self._run(batch, options))
@@ -46,9 +50,12 @@ class Work:
             batch.append(question)
             return (await asyncio.shield(results))[place]
 
-    async def read(self, job: Callable[[], Result]) -> Result:
-        with self._admitted("read"):
-            async with self._readers:
+    async def aside(self, job: Callable[[], Result], request: Request) -> Result:
+        """Slow reads take turns, so that searches never wait behind them."""
+        with self._admitted("aside"):
+            async with self._slow_reader:
+                if await request.is_disconnected():
+                    raise QindexError("The client has gone. Ask again.")
                 return await asyncio.to_thread(job)
 
     async def write(self, job: Callable[[], Result]) -> Result:
@@ -64,7 +71,7 @@ class Work:
             )
             return list(found)
 
-        async with self._readers:
+        async with self._searchers:
             if options in self._gathering and self._gathering[options][0] is batch:
                 del self._gathering[options]
             self._metrics.batch_size.observe(len(batch))

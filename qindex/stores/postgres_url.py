@@ -25,7 +25,7 @@ class PostgresUrl:
         # libpq's own messages quote the URL, so none is passed on.
         malformed = QindexError(
             "The index's URL is not of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE. "
-            "In a password, write @ as %40, / as %2F and % as %25."
+            "Check any settings after a ?. In a password, write @ as %40, / as %2F and % as %25."
         )
         named = _INDEX_SETTING.search(url)
         try:

@@ -40,7 +40,7 @@ class Store(Protocol):
 
 def store_at(location: Location, *, replica: str | None = None, on_gpu: bool = False) -> Store:
     """A bare name means indexes/NAME. Anything else is a PostgreSQL URL or a path."""
-    if isinstance(location, str) and "://" in location:
+    if isinstance(location, str) and ("://" in location or "password=" in location):
         from qindex.stores.postgres import PostgresStore
 
         return PostgresStore(location, replica)

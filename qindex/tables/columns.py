@@ -6,7 +6,7 @@ from functools import cache
 
 from qindex.errors import QindexError
 from qindex.tables import roles
-from qindex.tables.content import Profile, words_of
+from qindex.tables.content import Profile, is_aspect, words_of
 from qindex.tables.table import Role, Table, header_key, some_names
 
 _ASKING = 0.3  # a column of questions has at least this share that look like one
@@ -15,7 +15,7 @@ _ANSWER_WORDS = 4
 
 @dataclass(frozen=True)
 class Columns:
-    """The user's choice of columns. qindex finds those that are left out."""
+    """The user's choice of columns. qindex finds those left out, and "" stands for none."""
 
     question: str | None = None
     id: str | None = None
@@ -31,6 +31,7 @@ class ColumnFinder:
         self._table, self._names = table, table.columns
         self._profile = cache(lambda place: Profile.of(table.sample[place]))
         chosen = chosen or Columns()
+        self._given = chosen
         wanted = {roles.QUESTION: chosen.question, roles.ID: chosen.id, roles.ANSWER: chosen.answer}
         self._chosen = {
             role: table.require(replace(role, chosen=name)) for role, name in wanted.items() if name
@@ -54,25 +55,29 @@ class ColumnFinder:
         except QindexError:
             return any(self._profile(at).asking >= _ASKING for at in self._free())
         named = bool(self._chosen) or roles.QUESTION.is_named(self._names[at])
-        return self._profile(at).asking >= _ASKING or (named and len(self._names) > 1)
+        return self._profile(at).asking >= _ASKING or (
+            named and len(self._names) > 1 and self._worded(at)
+        )
 
     def id(self, question: int) -> int | None:
         if roles.ID in self._chosen:
             return self._chosen[roles.ID]
-        free = self._free(question)
+        free = [] if self._given.id == "" else self._free(question)
         if named := self._named(roles.ID, free):
             return named[0]
         # Further along, a column of distinct numbers is as likely to count views or name users.
         likely = (at for at in free if at == 0 or roles.QUESTION.is_hinted(self._names[at]))
-        return next((at for at in likely if self._profile(at).codes), None)
+        codes = (at for at in likely if self._profile(at).codes and not is_aspect(self._names[at]))
+        return next(codes, None)
 
     def answer(self, question: int, id_place: int | None) -> int | None:
         if roles.ANSWER in self._chosen:
             return self._chosen[roles.ANSWER]
-        free = self._free(question, id_place)
+        free = [] if self._given.answer == "" else self._free(question, id_place)
         if named := self._named(roles.ANSWER, free):
-            return named[0]
-        prose = [at for at in free if self._profile(at).prose]
+            arabic = self._profile(question).arabic > 0.5  # a bilingual file has one in each
+            return min(named, key=lambda at: (self._profile(at).arabic > 0.5) != arabic)
+        prose = [at for at in free if self._profile(at).prose and not is_aspect(self._names[at])]
         hinted = [at for at in prose if roles.ANSWER.is_hinted(self._names[at])]
         unnamed = [
             at
@@ -80,6 +85,7 @@ class ColumnFinder:
             if self._profile(at).words >= _ANSWER_WORDS
             and self._profile(at).asking < _ASKING
             and not roles.QUESTION.is_hinted(self._names[at])
+            and not roles.DETAILS.is_named(self._names[at])
         ]
         return max(hinted or unnamed, key=lambda at: self._profile(at).words, default=None)
 
@@ -90,6 +96,7 @@ class ColumnFinder:
             for at in self._free()
             if not roles.ID.is_named(names[at]) and not roles.ANSWER.is_hinted(names[at])
         ]
+        places = [at for at in places if not is_aspect(names[at])] or places
         hinted = [at for at in places if roles.QUESTION.is_hinted(names[at])]
         if len(hinted) == 1 and roles.QUESTION.is_named(names[hinted[0]]) and self._worded(*hinted):
             return hinted

@@ -16,6 +16,12 @@ _OPENERS = frozenset(
         "what how why when where who which can is are do does should"
     ).split()
 )
+_ASPECTS = frozenset(
+    fold(
+        "author by user name date time count views votes type category "
+        "صاحب كاتب اسم مقدم المستخدم تاريخ وقت عدد نوع تصنيف"
+    ).split()
+)
 
 
 def words_of(cell: str) -> list[str]:
@@ -25,6 +31,11 @@ def words_of(cell: str) -> list[str]:
 def asks(cell: str) -> bool:
     opening = words_of(cell[:100])[:1]
     return bool(opening) and (opening[0] in _OPENERS or any(mark in cell[-20:] for mark in "?؟"))
+
+
+def is_aspect(name: str) -> bool:
+    """Whether a column is only about a question or an answer, as `answered_by` is."""
+    return not _ASPECTS.isdisjoint(words_of(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
 def is_value(cell: str) -> bool:

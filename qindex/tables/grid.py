@@ -24,19 +24,23 @@ def grid_table(source: str, rows: Iterator[Row], key: Role, separator: str = "")
     start = header_row or _first_data_row(opening)
     columns, repeats = _distinct_names(trim(header)), []
 
+    named = len(columns)
+
     def body() -> Iterator[Row]:
         for row, cells in chain(opening.items(), rows):
             if row < start or row == header_row:
                 continue
-            if cells == header:
+            if header and cells[1:] == header[1:] and cells[0].lstrip("\ufeff") == header[0]:
                 repeats.append(row)
                 continue
             if separator and len(header) == 1:  # with one column, it can only be part of the text
                 cells = [separator.join(cells)]
             width = len(trim(cells))
-            if separator and header and len(cells) > len(header) and width > len(trim(header)):
+            # Past the header, an empty cell is harmless, unless a space shows a cut sentence.
+            extra = cells[len(header) :] if separator and header else []
+            if extra and (width > named or any(c[:1] == " " for c in cells[1:])):
                 raise QindexError(
-                    f"{source}, row {row}: {width} cells under {len(trim(header))} columns. "
+                    f"{source}, row {row}: {max(width, named + 1)} cells under {named} columns. "
                     f"Put quotation marks around text that contains {separator!r}."
                 )
             columns.extend(f"column {place + 1}" for place in range(len(columns), width))

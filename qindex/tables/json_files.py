@@ -105,15 +105,17 @@ def _as_one_table(source: str, value: dict[str, Any], key: Role) -> Items | None
     if "columns" in lists and "data" in lists:  # pandas' "split"
         return lambda: chain([list(lists["columns"])], lists["data"])
     texts = [name for name, items in lists.items() if isinstance(_first(items), str)]
-    flat = len(texts) == len(lists) and not any(isinstance(each, dict) for each in value.values())
+    flat = len(texts) == len(value) and len(set(map(len, lists.values()))) == 1
     if texts and (flat or any(map(key.is_hinted, texts))):
         return _parallel(source, lists, next(filter(key.is_hinted, texts), texts[0]))
-    if any(isinstance(_first(items), dict) for items in lists.values()):
+    if _holds_records(value):
         return None
-    if any(key.is_named(name) and isinstance(text, str) for name, text in value.items()):
+    if _has_question(value, key):
         return lambda: [_unspooled(value)]
-    if all(isinstance(answer, str) for answer in value.values()) and any(map(asks, value)):
-        return lambda: ({"question": asked, "answer": answer} for asked, answer in value.items())
+    if all(isinstance(text, str) for text in value.values()):
+        names = ("question", "answer") if any(map(asks, value)) else ("id", "question")
+        if any(map(asks, chain(value, value.values()))):
+            return lambda: (dict(zip(names, item, strict=True)) for item in value.items())
     if not all(map(_is_record, value.values())):
         return None
     if len(value) > 1 and all(row.isdecimal() for row in _first(value.values())):  # pandas' own
@@ -134,6 +136,33 @@ def _parallel(source: str, lists: dict[str, Spool[Any]], leading: str) -> Items:
             )
     rows = partial(zip, *columns.values(), strict=True)
     return lambda: (dict(zip(columns, cells, strict=True)) for cells in rows())
+
+
+def _holds_records(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(_holds_records, value.values()))
+    return isinstance(value, Spool) and isinstance(_first(value), dict)
+
+
+def _has_question(record: dict[str, Any], key: Role) -> bool:
+    return any(isinstance(text, str) and key.is_named(name) for name, text in record.items())
+
+
+def _nested_records(record: Any, key: Role) -> list[Any]:
+    """Those that a record only holds, as a category does its questions. Each gets its fields."""
+    if not isinstance(record, dict):
+        return []
+    lists = {name: items for name, items in record.items() if isinstance(items, list)}
+    if not lists or _has_question(record, key):
+        return []
+    found = []
+    for name, items in lists.items():
+        for item in items:
+            inner = {name: item} if isinstance(item, str) else item
+            asked = isinstance(inner, dict) and _has_question(inner, key)
+            found += [inner] if asked else _nested_records(inner, key)
+    shared = {name: cell for name, cell in record.items() if name not in lists}
+    return [shared | inner for inner in found]
 
 
 def _is_record(value: Any) -> bool:
@@ -157,4 +186,5 @@ def _table(source: str, items: Iterable[Any], key: Role) -> Table:
     if opening and isinstance(opening[0], list):
         rows = (list(map(cell_text, row if isinstance(row, list) else [row])) for row in items)
         return grid_table(source, filled_rows(rows), key)
-    return records_table(source, enumerate(items, start=1), key.chosen or key.names[0])
+    records = (each for item in items for each in _nested_records(item, key) or [item])
+    return records_table(source, enumerate(records, start=1), key.chosen or key.names[0])

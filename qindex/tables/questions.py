@@ -119,11 +119,12 @@ class Corpus:
         if not len(self):
             names = ", ".join(table.source for table in tables)
             raise QindexError(f"There are no questions in {names}. Check the rows and --column.")
+        self.repeated_id = ""  # the id column, if it became metadata for having a repeat
         self._settle_ids(named=bool(columns.id))
         self.next_id = next_free_number(value for value, _ in self._ids())
         self.ids_are_guessed = not columns.id and any(
-            each.id is not None and not roles.ID.is_named(each.table.columns[each.id])
-            for each in self._layouts
+            roles.SERIAL.is_named(name) or not roles.ID.is_named(name)
+            for name in self._id_columns()
         )
         for layout in self._layouts:
             if len(layout.table.columns) > 1 and layout.table.source != _PYTHON:
@@ -141,7 +142,7 @@ class Corpus:
                     "" if layout.id is None else cells[layout.id].strip(),
                     cells[layout.question],
                     None if layout.answer is None else cells[layout.answer] or None,
-                    {name: cells[at] for name, at in others.items() if cells[at]},
+                    {name: cell for name, at in others.items() if (cell := cells[at].strip())},
                 )
 
     @cached_property
@@ -151,6 +152,9 @@ class Corpus:
     @property
     def has_answers(self) -> bool:
         return any(layout.answer is not None for layout in self._layouts)
+
+    def _id_columns(self) -> list[str]:
+        return [each.table.columns[each.id] for each in self._layouts if each.id is not None]
 
     def _ids(self) -> Iterator[tuple[str, str]]:
         return chain.from_iterable(layout.ids() for layout in self._layouts)
@@ -171,6 +175,7 @@ class Corpus:
             if named:
                 raise QindexError(f"{fault}. Correct it, or leave out --id-column.")
             log.warning("%s, so rows get new ids and that column is kept as metadata.", fault)
+            self.repeated_id = self._id_columns()[0]
             self._layouts = [replace(layout, id=None) for layout in self._layouts]
         elif blanks:
             log.warning("Rows with no id, which get new ones: %d.", blanks)

@@ -25,6 +25,7 @@ Files: TypeAlias = Path | Sequence[Path]
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1256"]
 _SAMPLE_BYTES = 1 << 20
 _JSON_START = re.compile(r'\s*(\[\s*[\[{"]|\{\s*")')
+_MARKUP_START = re.compile(r"\s*<(\?xml|!doctype|html|table)\b", re.IGNORECASE)
 _UNREAD_FORMATS = (b"\xd0\xcf\x11\xe0", b"%PDF-", b"PAR1", b"\x1f\x8b", b"SQLite format")
 
 
@@ -84,7 +85,9 @@ def _table(
             "Save it as XLSX or CSV."
         )
     text = _as_text(source, file, encoding)
-    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text.read(1000)):
+    if _MARKUP_START.match(start := text.read(1000)):
+        raise QindexError(f"{source} is HTML or XML. Open it in Excel, and save it as XLSX or CSV.")
+    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(start):
         from qindex.tables.json_files import json_table
 
         return json_table(source, text, suffix, key, sheet)

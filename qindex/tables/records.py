@@ -59,5 +59,5 @@ def _flatten(
 
 def cell_text(value: Any) -> str:
     if isinstance(value, bool | list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
+        return "" if value == [] else json.dumps(value, ensure_ascii=False, default=str)
     return as_text(value)

@@ -19,14 +19,19 @@ ID = Role(
     ),
     flag="--id-column",
 )
+SERIAL = Role(("م", "رقم", "الرقم"))  # ids, but in many a file only the numbers of its rows
 ANSWER = Role(
     (
         *("answer", "answers", "answer text", "reply", "response"),
         *("الجواب", "جواب", "الأجوبة", "الإجابة", "إجابة", "الإجابات", "الرد", "الردود", "الحل"),
-        *("جواب السؤال", "إجابة السؤال"),
+        *("جواب السؤال", "إجابة السؤال", "نص الجواب", "نص الإجابة", "نص الرد", "solution"),
     ),
     flag="--answer-column",
     stems=("answer", "reply", "جواب", "إجابة", "إجابات"),
+)
+# The asker's own text, and so not the answer.
+DETAILS = Role(
+    ("body", "description", "details", "message", "notes", "الوصف", "التفاصيل", "ملاحظات")
 )
 FIRST_QUESTION = Role(("question1", "q1", "sentence1", "السؤال الأول", "سؤال 1", "السؤال 1"))
 SECOND_QUESTION = Role(("question2", "q2", "sentence2", "السؤال الثاني", "سؤال 2", "السؤال 2"))

@@ -1,5 +1,5 @@
 import { clipped, element, matchItem, verdictOf, whileTyping } from "./matches.js";
-import { $, call, say } from "./page.js";
+import { $, call, say, tokenEntered } from "./page.js";
 
 const LEAST_EFFECT = 0.3; // in log-odds
 const WORDS_SHOWN = 4;
@@ -35,3 +35,4 @@ async function search(q, signal) {
 }
 
 whileTyping($("question"), search, () => show(), () => show("failed"));
+if ((await call("health", {})).private && !sessionStorage.token) await tokenEntered();

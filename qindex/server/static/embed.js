@@ -2,7 +2,7 @@
 // It shows questions that were asked already under a site's own text field.
 (async (script) => {
   const at = (path) => new URL(path, script.src);
-  const { field: selector = "[data-qindex]", link, where, k = "3" } = script.dataset;
+  const { field: selector = "[data-qindex]", link, where, k = "3", least = "0" } = script.dataset;
   const [{ element, matchItem, verdictOf, whileTyping }, { wordsIn }, css] = await Promise.all([
     import(at("static/matches.js")),
     import(at("static/words.js")),
@@ -31,9 +31,14 @@
     const search = async (q, signal) => {
       const query = new URLSearchParams({ q, k, ...(where && { where }) });
       const result = await (await fetch(at(`search?${query}`), { signal })).json();
-      const likely = result.matches.filter((match) => match.duplicate || match.doubtful);
+      if (result.detail) throw new Error(result.detail);
+      const likely = result.matches.filter(
+        (match) => (match.duplicate || match.doubtful) && match.score >= Number(least));
       show(likely.length ? verdictOf(result) : "", likely);
     };
-    whileTyping(field, search, () => show(), () => show());
+    whileTyping(field, search, () => show(), (error) => {
+      show();
+      console.warn(`qindex: ${error.message}`);
+    });
   }
 })(document.currentScript);

@@ -9,7 +9,9 @@ export const say = wordsIn(language);
 Object.assign(document.documentElement, { lang: language, dir: language === "ar" ? "rtl" : "ltr" });
 for (const part of document.querySelectorAll("[data-say]")) part.textContent = say(part.dataset.say);
 for (const link of document.querySelectorAll("nav a")) link.search = `lang=${language}`;
-$("language").search = `lang=${language === "ar" ? "en" : "ar"}`;
+const inOther = new URLSearchParams(location.search);
+inOther.set("lang", language === "ar" ? "en" : "ar");
+$("language").search = inOther;
 
 // A fragment never reaches a server or its logs. It is taken out of the history too.
 const fromLink = new URLSearchParams(location.hash.slice(1)).get("token");
@@ -18,17 +20,20 @@ if (fromLink) {
   history.replaceState(null, "", location.pathname + location.search);
 }
 
-function tokenEntered() {
-  $("sign-in").hidden = false;
+export async function tokenEntered() {
+  const main = document.querySelector("main");
+  $("sign-in").querySelector("p").textContent = say(sessionStorage.token ? "tokenWrong" : "tokenNeeded");
+  [$("sign-in").hidden, main.hidden] = [false, true];
   $("token").focus();
-  return new Promise((entered) => $("sign-in").addEventListener("submit", entered, { once: true }));
+  await new Promise((entered) => $("sign-in").addEventListener("submit", entered, { once: true }));
+  [$("sign-in").hidden, main.hidden] = [true, false];
+  $("question")?.focus();
 }
 
 $("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
   sessionStorage.token = $("token").value.trim();
   $("token").value = "";
-  $("sign-in").hidden = true;
 });
 
 export async function call(path, query, options = {}) {

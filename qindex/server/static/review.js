@@ -24,7 +24,7 @@ function show() {
   const [pair] = waiting;
   const cards = pair ? [card(pair.first, kind === "groups" && say("keep")), card(pair.second)] : [];
   const judged = `${say("judged")} ${past.filter((step) => step.judged).length}`;
-  const state = pair ? `${say("score")} ${Math.round(100 * pair.second.score)}% ·` : say("done");
+  const state = pair ? `${say("score")} \u2066${Math.round(100 * pair.second.score)}%\u2069 ·` : say("done");
   $("pair").replaceChildren(...cards);
   $("status").textContent = `${state} ${judged}`;
   for (const name of ["same", "different", "skip"]) $(name).disabled = !pair;
