@@ -2,22 +2,22 @@
 
 from pathlib import Path
 
-import faiss
 import numpy as np
 
 from qindex.arrays import Floats, Integers
 from qindex.stores.folder import FolderStore
 from qindex.stores.session import Filter, Session
+from qindex.stores.snapshots import exact_index
 
 
 class ExactStore(FolderStore):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, on_gpu=False)
         with self.reading() as session:
-            self.flat = faiss.index_factory(session.model().vector_size, "IDMap,Flat")
-            for numbers, vectors in session.vectors_between(0, session.about.next_text):
-                self.flat.add_with_ids(vectors, numbers)
+            self.flat = exact_index(session, session.model().vector_size, session.about.next_text)
 
-    def nearest(self, session: Session, vectors: Floats, count: int, where: Filter) -> Integers:
+    def nearest(
+        self, session: Session, vectors: Floats, count: int, where: Filter, close_only: bool = False
+    ) -> Integers:
         assert not where
         return np.asarray(self.flat.search(vectors, count)[1])

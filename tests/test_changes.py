@@ -124,7 +124,7 @@ def test_an_index_changes_kind_as_it_grows_and_no_id_shifts(model, small_limits)
     index = Index.build(texts[:90], model=model)
     assert kind() is faiss.IndexIDMap
     index.add(texts[90:])
-    assert kind() is faiss.IndexIVFScalarQuantizer
+    assert kind() is faiss.IndexIVFPQFastScan
     for removed in (range(1, 41), range(41, 301)):  # left in the file, and then too many for that
         index.remove(removed)
         nearly = [f"{text} هو" for text in texts[300::10]]

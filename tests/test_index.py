@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.postgres import PASSWORD
 from qindex import Index, Matcher, QindexError
+from qindex.stores.store import store_at
 from qindex.training.dataset import DataFiles
 from qindex.training.run import train
 from tests import tiny
@@ -166,8 +167,17 @@ def test_an_index_moves_between_gpu_and_cpu(sample_index, model, built_on, asked
     assert {match.id: match.score for match in found} == pytest.approx(expected, abs=0.05)
 
 
+@pytest.mark.skipif(faiss.get_num_gpus(), reason="FAISS sees a CUDA device")
+def test_without_faiss_gpu_a_batch_is_searched_on_the_cpu(sample_index, caplog):
+    index = Index(store_at(sample_index.info().path, on_gpu=True), sample_index.matcher)
+    texts = tiny.questions(20)
+    assert list(index.query_many(texts)) == list(sample_index.query_many(texts))
+    assert "swap faiss-cpu for faiss-gpu" in caplog.text
+
+
 @pytest.mark.gpu
 @pytest.mark.skipif(not faiss.get_num_gpus(), reason="FAISS sees no CUDA device")
 def test_faiss_moves_onto_the_gpu(model, caplog):
-    assert Index.build(THREE, model=model, device="cuda").query("كيف احضر الأرز؟", k=10)
+    index = Index.build(THREE, model=model, device="cuda")
+    assert {len(result) for result in index.query_many(tiny.questions(20), k=10)} == {3}
     assert "searching on the CPU" not in caplog.text

@@ -31,7 +31,9 @@ class PairScores:
 
     def neighbours(self, texts: Sequence[int], count: int) -> set[Link]:
         vectors = self.session.vectors(np.array(texts))
-        nearest = self._store.nearest(self.session, vectors, count + 1, {}).tolist()
+        nearest = self._store.nearest(
+            self.session, vectors, count + 1, {}, close_only=True
+        ).tolist()
         return {
             ordered(text, other)
             for text, others in zip(texts, nearest, strict=True)

@@ -57,8 +57,10 @@ class FolderStore:
             draft.delete()
             self._clear_all_but(snapshot)
 
-    def nearest(self, session: Session, vectors: Floats, count: int, where: Filter) -> Integers:
-        return self._neighbours.nearest(session, vectors, count, where)
+    def nearest(
+        self, session: Session, vectors: Floats, count: int, where: Filter, close_only: bool = False
+    ) -> Integers:
+        return self._neighbours.nearest(session, vectors, count, where, close_only)
 
     def close(self) -> None:
         self._neighbours.release()

@@ -1,10 +1,10 @@
 """Searching a folder's vectors: those of its FAISS file, and those added since."""
 
-import logging
 import math
 import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import faiss
 import numpy as np
@@ -12,81 +12,71 @@ from cachetools import LRUCache
 
 from qindex.arrays import Floats, Integers
 from qindex.stores import snapshots
+from qindex.stores.gpu_search import GpuSearch
 from qindex.stores.session import FEW_TEXTS, Filter, Session
 
-log = logging.getLogger(__name__)
+Found: TypeAlias = tuple[Floats, Integers]  # (queries, any): distances, and text numbers or -1
 
-_GPU_LIMIT = 2048  # faiss-gpu's own, on both the neighbours and the lists searched
-_LEAST_LISTS, _SHARE_OF_LISTS = 32, 1 / 32
+_SHARE_OF_LISTS = 1 / 3  # a question with no close match has its nearest in far lists
+_LISTS_FOR_CLOSE = 32  # a fixed number, so that a dedup is not quadratic
 _FILTERS_KEPT = 16
 
 
 @dataclass(frozen=True)
 class _Vectors:
     snapshot: str
-    on_cpu: faiss.Index | None
-    on_gpu: faiss.Index | None
+    index: faiss.Index | None
     end: int
     late_numbers: Integers
     late: Floats
 
+    def search_late(self, vectors: Floats, count: int, allowed: Integers | None) -> list[Found]:
+        kept = slice(None) if allowed is None else np.isin(self.late_numbers, allowed)
+        numbers = self.late_numbers[kept]
+        return [_exact(vectors, numbers, self.late[kept], count)] if len(numbers) else []
+
 
 class Neighbours:
     def __init__(self, folder: Path, on_gpu: bool) -> None:
-        self._folder, self._use_gpu = folder, on_gpu
+        self._folder, self._gpu = folder, GpuSearch() if on_gpu else None
         self._loaded: _Vectors | None = None
         self._allowed: LRUCache[str, Integers] = LRUCache(_FILTERS_KEPT)
-        self._lock = threading.Lock()  # also because a GPU index takes one search at a time
+        self._lock = threading.Lock()
 
-    def nearest(self, session: Session, vectors: Floats, count: int, where: Filter) -> Integers:
+    def nearest(
+        self, session: Session, vectors: Floats, count: int, where: Filter, close_only: bool
+    ) -> Integers:
         allowed = self._texts_where(session, where) if where else None
         if allowed is not None and len(allowed) <= FEW_TEXTS:
-            found = (
-                [_exact(vectors, allowed, session.vectors(allowed), count)] if len(allowed) else []
+            few = (
+                [_exact(vectors, allowed, session.vectors(allowed), count)] if allowed.size else []
             )
-            return _best(found, len(vectors), count)
+            return _best(few, len(vectors), count)
 
-        loaded, effort = self._current(session), 1
-        late = []
-        if len(loaded.late_numbers):
-            kept = np.isin(loaded.late_numbers, allowed) if allowed is not None else slice(None)
-            late = [(loaded.late_numbers[kept], loaded.late[kept])]
-        total = len(loaded.late_numbers) + getattr(loaded.on_cpu, "ntotal", 0)
+        loaded = self._current(session)
+        filed, lists = (getattr(loaded.index, size, 0) for size in ("ntotal", "nlist"))
+        share = _SHARE_OF_LISTS * (1 if allowed is None else filed / len(allowed))
+        probes = _LISTS_FOR_CLOSE if close_only else math.ceil(lists * share)
+        wanted, total = count, filed + len(loaded.late_numbers)
         while True:
-            wanted = min(count * effort, total)
-            found = [_exact(vectors, *each, wanted) for each in late if len(each[0])]
-            if loaded.on_cpu is not None:
-                found.append(self._search(loaded, vectors, wanted, effort, allowed))
+            found = loaded.search_late(vectors, wanted, allowed)
+            if loaded.index is not None:
+                # A filter stays on the CPU, since a GPU index ignores a selector.
+                on_gpu = (
+                    allowed is None and self._gpu and self._gpu.search(session, vectors, wanted)
+                )
+                found.append(on_gpu or _search(loaded.index, vectors, wanted, probes, allowed))
             if session.about.removed_texts or loaded.end > session.about.next_text:
                 for _, numbers in found:
                     living = list(session.forms(np.unique(numbers).tolist()))
                     numbers[~np.isin(numbers, living)] = -1
             best = _best(found, len(vectors), count)
-            if best.min() >= 0 or (wanted == total and effort * _SHARE_OF_LISTS >= 1):
+            if best.min() >= 0 or (wanted >= total and probes >= lists):
                 return best
-            effort = 4 * effort if wanted < total else max(effort, math.ceil(1 / _SHARE_OF_LISTS))
+            wanted, probes = max(count, min(4 * wanted, total)), 4 * probes
 
     def release(self) -> None:
         self._loaded = None
-
-    def _search(
-        self, loaded: _Vectors, vectors: Floats, count: int, effort: int, allowed: Integers | None
-    ) -> tuple[Floats, Integers]:
-        index = loaded.on_cpu
-        assert index is not None
-        lists = getattr(index, "nlist", 0)
-        rarity = 1 if allowed is None else index.ntotal / len(allowed)
-        probes = min(lists, math.ceil(max(_LEAST_LISTS, lists * _SHARE_OF_LISTS) * effort * rarity))
-        parameters = faiss.SearchParametersIVF()  # an exact index reads only its selector
-        parameters.nprobe = probes
-        if allowed is not None:  # always on the CPU: a GPU index ignores a selector
-            parameters.sel = selector = faiss.IDSelectorBatch(allowed)  # noqa: F841 - kept alive
-        elif loaded.on_gpu is not None and max(count, probes) <= _GPU_LIMIT:
-            with self._lock:
-                distances, numbers = loaded.on_gpu.search(vectors, count, params=parameters)
-                return distances, numbers
-        distances, numbers = index.search(vectors, count, params=parameters)
-        return distances, numbers
 
     def _texts_where(self, session: Session, where: Filter) -> Integers:
         key = repr((session.about.revision, where))
@@ -104,9 +94,8 @@ class Neighbours:
             loaded = self._loaded
             if loaded is None or loaded.snapshot != about.snapshot:
                 index = snapshots.load(session, self._folder)
-                on_gpu = _move_to_gpu(index) if self._use_gpu and index is not None else None
                 none = np.empty(0, np.int64), np.empty(0, np.float32)
-                loaded = _Vectors(about.snapshot, index, on_gpu, about.snapshot_end, *none)
+                loaded = _Vectors(about.snapshot, index, about.snapshot_end, *none)
             if added := list(session.vectors_between(loaded.end, about.next_text)):
                 numbers, vectors = zip(*added, strict=True)
                 loaded = replace(
@@ -119,26 +108,23 @@ class Neighbours:
         return loaded
 
 
-def _exact(
-    vectors: Floats, numbers: Integers, stored: Floats, count: int
-) -> tuple[Floats, Integers]:
+def _search(
+    index: faiss.Index, vectors: Floats, count: int, probes: int, allowed: Integers | None
+) -> Found:
+    parameters = faiss.SearchParametersIVF()  # an exact index reads only its selector
+    parameters.nprobe = min(probes, getattr(index, "nlist", 0))
+    if allowed is not None:
+        parameters.sel = selector = faiss.IDSelectorBatch(allowed)  # noqa: F841 - kept alive
+    return index.search(vectors, count, params=parameters)
+
+
+def _exact(vectors: Floats, numbers: Integers, stored: Floats, count: int) -> Found:
     distances, places = faiss.knn(vectors, stored, min(count, len(stored)))
     return distances, numbers[places]
 
 
-def _best(found: list[tuple[Floats, Integers]], queries: int, count: int) -> Integers:
+def _best(found: list[Found], queries: int, count: int) -> Integers:
     padding = np.zeros((queries, count), np.float32), np.full((queries, count), -1)
     distances, numbers = (np.hstack(side) for side in zip(*found, padding, strict=True))
     order = np.argsort(np.where(numbers < 0, np.inf, distances), kind="stable")
     return np.take_along_axis(numbers, order[:, :count], axis=1)
-
-
-def _move_to_gpu(index: faiss.Index) -> faiss.Index | None:
-    if not faiss.get_num_gpus():
-        log.warning("FAISS is searching on the CPU. For the GPU, swap faiss-cpu for faiss-gpu.")
-        return None
-    try:
-        return faiss.index_cpu_to_all_gpus(index, ngpu=1)
-    except RuntimeError:
-        log.warning("The index could not be moved to the GPU, so FAISS is searching on the CPU.")
-        return None

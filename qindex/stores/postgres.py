@@ -136,7 +136,9 @@ class PostgresStore:
                 postgres_schema.publish(connection, self._schema, session)
         draft.delete()
 
-    def nearest(self, session: Session, vectors: Floats, count: int, where: Filter) -> Integers:
+    def nearest(
+        self, session: Session, vectors: Floats, count: int, where: Filter, close_only: bool = False
+    ) -> Integers:
         assert isinstance(session, PostgresSession)
         nearest = np.full((len(vectors), count), -1)
         for row, vector in zip(nearest, vectors, strict=True):

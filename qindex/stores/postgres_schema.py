@@ -60,8 +60,8 @@ def _fill(connection: Connection, schema: str, draft: Session) -> None:
         copy.set_types(["int8", "text", "halfvec"])
         for numbers, vectors in draft.vectors_between(0, draft.about.next_text):
             forms = draft.forms(numbers.tolist())
-            for number, vector in zip(numbers.tolist(), vectors, strict=True):
-                copy.write_row((number, forms[number], session.pack(vector)))
+            for number, vector in zip(numbers.tolist(), session.pack(vectors), strict=True):
+                copy.write_row((number, forms[number], vector))
     with connection.cursor().copy(f"copy {schema}.questions from stdin") as copy:
         for row in draft.all_rows():
             copy.write_row(row.stored())

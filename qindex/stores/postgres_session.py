@@ -31,8 +31,8 @@ class PostgresSession(Session):
     def listed(self, values: Iterable[object]) -> list[object]:
         return list(values)
 
-    def pack(self, vector: Floats) -> HalfVector:
-        return HalfVector(vector)
+    def pack(self, vectors: Floats) -> Iterable[HalfVector]:
+        return map(HalfVector, vectors)
 
     def unpack(self, stored: Sequence[HalfVector]) -> Floats:
         return np.stack([vector.to_numpy() for vector in stored]).astype(np.float32)
@@ -48,7 +48,7 @@ class PostgresSession(Session):
 
         def ordered_by(distance: str) -> list[int]:
             sql = f"select number from texts {kept} order by {distance} limit ?"
-            return [number for (number,) in self.run(sql, *parameters, self.pack(vector), count)]
+            return [number for (number,) in self.run(sql, *parameters, HalfVector(vector), count)]
 
         many = f"select 1 from questions where {test} limit 1 offset {FEW_TEXTS}"
         if not where or self.run(many, *parameters):

@@ -90,7 +90,7 @@ class Session(ABC):
         """As the parameter of `AMONG`."""
 
     @abstractmethod
-    def pack(self, vector: Floats) -> object: ...
+    def pack(self, vectors: Floats) -> Iterable[object]: ...
 
     @abstractmethod
     def unpack(self, stored: Sequence[Any]) -> Floats: ...
@@ -174,7 +174,7 @@ class Session(ABC):
 
     def add_texts(self, forms: Sequence[str], vectors: Floats) -> dict[str, int]:
         numbers = {form: number for number, form in enumerate(forms, self.about.next_text)}
-        rows = zip(numbers.values(), forms, map(self.pack, vectors), strict=True)
+        rows = zip(numbers.values(), forms, self.pack(vectors), strict=True)
         self.run_each("insert into texts (number, canonical, vector) values (?, ?, ?)", rows)
         self.note(next_text=self.about.next_text + len(forms))
         return numbers

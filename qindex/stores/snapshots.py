@@ -65,6 +65,13 @@ def take(session: Session, folder: Path, name: str) -> int:
     return removed
 
 
+def exact_index(session: Session, size: int, end: int) -> faiss.Index:
+    # By distance, which the head reads: not every model's vectors are unit ones.
+    index = faiss.index_factory(size, "IDMap,Flat")
+    _add(index, session, 0, end)
+    return index
+
+
 def _too_many_removed(about: About) -> bool:
     return about.removed_texts > max(LATE_TEXTS, about.snapshot_end // 10)
 
@@ -89,15 +96,13 @@ def _derive(session: Session, end: int) -> faiss.Index | None:
     if not first or first[0] >= end:
         return None
     size = session.vectors(np.array(first)).shape[1]
-    # By distance, which the head reads: not every model's vectors are unit ones.
-    if lists := _lists_for(texts):
-        log.info("Sorting %s vectors into lists.", f"{texts:,}")
-        index = faiss.index_factory(size, f"IVF{lists},SQ4")
-        numbers = np.array(session.run("select number from texts")).ravel()
-        sample = np.random.default_rng(0).permutation(numbers)[: lists * _TRAINING_TEXTS_A_LIST]
-        index.train(np.concatenate(list(map(session.vectors, np.array_split(sample, 16)))))
-    else:
-        index = faiss.index_factory(size, "IDMap,Flat")
+    if not (lists := _lists_for(texts)):
+        return exact_index(session, size, end)
+    log.info("Sorting %s vectors into lists.", f"{texts:,}")
+    index = faiss.index_factory(size, f"IVF{lists},PQ{size // 2}x4fs")
+    numbers = np.array(session.run("select number from texts")).ravel()
+    sample = np.random.default_rng(0).permutation(numbers)[: lists * _TRAINING_TEXTS_A_LIST]
+    index.train(np.concatenate(list(map(session.vectors, np.array_split(sample, 16)))))
     _add(index, session, 0, end)
     return index
 

@@ -42,8 +42,8 @@ class SqliteSession(Session):
     def listed(self, values: Iterable[object]) -> str:
         return json.dumps(list(values))
 
-    def pack(self, vector: Floats) -> bytes:
-        return vector.astype(_VECTOR_TYPE).tobytes()
+    def pack(self, vectors: Floats) -> Iterable[bytes]:
+        return (vector.tobytes() for vector in vectors.astype(_VECTOR_TYPE))
 
     def unpack(self, stored: Sequence[bytes]) -> Floats:
         halves = np.frombuffer(b"".join(stored), dtype=_VECTOR_TYPE)

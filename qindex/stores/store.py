@@ -32,8 +32,13 @@ class Store(Protocol):
         If it fails, the next block gets the draft as it was left.
         """
 
-    def nearest(self, session: Session, vectors: Floats, count: int, where: Filter) -> Integers:
-        """(vectors, count) text numbers, nearest first, with -1 where there are too few."""
+    def nearest(
+        self, session: Session, vectors: Floats, count: int, where: Filter, close_only: bool = False
+    ) -> Integers:
+        """(vectors, count) text numbers, nearest first, with -1 where there are too few.
+
+        With `close_only`, it may save time by missing those that are far off.
+        """
 
     def close(self) -> None: ...
 
