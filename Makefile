@@ -9,7 +9,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 TORCH := $(shell grep -o 'torch==[0-9.]*' pyproject.toml)
 READY := $(VENV)/ready-$(if $(GPU),gpu,cpu)
 
-.PHONY: demo setup test lint model benchmarks variations paper
+.PHONY: demo setup test lint model fast-model benchmarks variations paper
 
 demo: $(READY)
 	$(BIN)/qindex build data/sample.csv --index sample --replace
@@ -53,9 +53,15 @@ model: models/data
 	$(TRAIN) --out qindex/pretrained/default --replace
 	cat data/default_card_notes.md >> qindex/pretrained/default/CARD.md
 
+fast-model: models/data
+	$(TRAIN) models/unlabelled.csv --recipe fast --out models/fast --replace
+	cp $(addprefix models/fast/,CARD.md model.json weights.safetensors) qindex/pretrained/fast
+	cat data/default_card_notes.md >> qindex/pretrained/fast/CARD.md
+
 benchmarks: $(READY)
-	$(BIN)/python -m benchmarks.quality $(DATASETS)
+	$(BIN)/python -m benchmarks.quality $(DATASETS) --model default --model fast
 	$(BIN)/python -m benchmarks.helpdesk $(DATASETS)
+	$(BIN)/python -m benchmarks.helpdesk $(DATASETS) --model fast
 	$(BIN)/python -m benchmarks.twins $(DATASETS)
 	$(BIN)/python -m benchmarks.reliability $(DATASETS)
 	$(BIN)/python -m benchmarks.adaptation $(DATASETS)
@@ -65,6 +71,8 @@ benchmarks: $(READY)
 	$(BIN)/python -m benchmarks.kills
 	$(BIN)/python -m benchmarks.moderation
 	$(BIN)/python -m benchmarks.scale $(DATASETS)
+	$(BIN)/python -m benchmarks.scale $(DATASETS) --model fast --rows 100000 --rows 1000000
+	$(BIN)/python -m benchmarks.fast $(DATASETS)
 	$(BIN)/python -m benchmarks.stores $(DATASETS)
 	$(BIN)/python -m benchmarks.serving $(DATASETS)
 

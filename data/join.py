@@ -26,6 +26,10 @@ def main(datasets: Path, folder: Path) -> None:
     twins = twins.rename(columns={"question_ar": "question1", "question_en": "question2"})
     twins.assign(label=1).to_csv(folder / "english_pairs.csv", index=False)
 
+    # For a model that has a teacher: each question in a family of its own, and so with no label.
+    unlabelled = pool.to_frame().assign(family=pool.index, group="")
+    unlabelled.to_csv(folder.with_name("unlabelled.csv"), index=False)
+
 
 if __name__ == "__main__":
     typer.run(main)

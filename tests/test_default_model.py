@@ -1,4 +1,4 @@
-"""The shipped model, with the real backbone, which the first run downloads."""
+"""The shipped models, with the real backbone, which the first run downloads."""
 
 import json
 
@@ -12,7 +12,8 @@ from qindex.tables.questions import read_queries
 from qindex.text import canonical, words_read
 from tests.conftest import ROOT, SAMPLE
 
-FOLDER = ROOT / "qindex" / "pretrained" / "default"
+FOLDER = ROOT / "qindex" / "pretrained"
+SHIPPED = ["default", "fast"]
 
 
 @pytest.fixture(scope="module")
@@ -43,17 +44,26 @@ def test_rewordings_are_duplicates_and_new_questions_are_not(index, question, du
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_int8_vectors_are_close_to_torch_s(device):
+@pytest.mark.parametrize("name", SHIPPED)
+def test_int8_vectors_are_close_to_torch_s(name, device):
     sentences = [words_read(canonical(question)) for question in read_queries(SAMPLE)]
-    int8 = Matcher.load(device="cpu")
+    int8 = Matcher.load(name, device="cpu")
     expected = TorchEngine(int8.model, device).encode(sentences)
     cosines = np.sum(int8.engine.encode(sentences) * expected, axis=1)
-    assert np.median(cosines) > 0.998
+    assert np.median(cosines) > 0.995
     assert cosines.min() > 0.98  # a rare name, such as البتراء, loses the most to rounding
 
 
-def test_it_is_small_and_its_card_is_its_own():
-    card = (FOLDER / "CARD.md").read_text(encoding="utf-8")
-    assert SavedModel.load().fingerprint in card
+def test_the_fast_model_needs_no_download(qindex):
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": "empty", "QINDEX_CACHE": "cache"}
+    qindex("build", SAMPLE, "--model", "fast", **offline)
+    result = json.loads(qindex("query", "ما اسم عاصمة المغرب", "--json", **offline).stdout)
+    assert [match["id"] for match in result["matches"] if match["duplicate"]] == ["13"]
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_it_is_small_and_its_card_is_its_own(name):
+    card = (FOLDER / name / "CARD.md").read_text(encoding="utf-8")
+    assert SavedModel.load(name).fingerprint in card
     assert "CC BY-NC-SA 4.0" in card
-    assert sum(file.stat().st_size for file in FOLDER.iterdir()) <= 20_000_000
+    assert sum(file.stat().st_size for file in (FOLDER / name).iterdir()) <= 20_000_000

@@ -194,3 +194,19 @@ def test_a_bad_recipe_is_refused(toml, message):
     Path("recipe.toml").write_text(toml)
     with pytest.raises(QindexError, match=message):
         load_recipe("recipe.toml")
+
+
+def test_a_model_with_no_backbone_learns_its_teacher_s_ranking(model, pairs_file):
+    questions = sorted({question for pair in tiny.pairs() for question in pair[:2]})
+
+    def closeness(folder):
+        matcher = Matcher.load(folder, device="cpu")
+        vectors = matcher.encode(list(map(matcher.form, questions)))
+        return (vectors @ vectors.T).ravel()
+
+    def likeness(name, **changes):
+        recipe = tiny.recipe("", epochs=6, learning_rate=0.01, dev_share=0, **changes)
+        train(DataFiles([pairs_file]), Path(name), recipe, device="cpu")
+        return np.corrcoef(closeness(name), closeness(model))[0, 1]
+
+    assert likeness("taught", teacher=str(model), teacher_weight=20) > likeness("alone") + 0.05

@@ -114,7 +114,7 @@ def train(
         (({"model": str(out), "dev": name}, found) for name, found in figures.items()), as_json
     )
     if not figures:
-        folder = "./default" if out == Path("default") else str(out)  # not the shipped one
+        folder = f"./{out}" if str(out) in ("default", "fast") else str(out)  # not the shipped one
         hint = shlex.join(["qindex", "evaluate", "FILE", "--model", folder])
         display.print_outcome({"model": str(out)}, f"Trained. To measure it: {hint}", as_json)
 

@@ -15,7 +15,7 @@ class Architecture:
     system: ClassVar[str] = "qindex"
     reading: ClassVar[Reading] = CANONICAL
 
-    backbone: str = DEFAULT_BACKBONE  # a Hugging Face name or a folder
+    backbone: str = DEFAULT_BACKBONE  # a Hugging Face name or a folder; with none, n-grams
     adapter_rank: int = 32  # of the updates to the backbone; 0 leaves it frozen
     opening_weight: float = 1.0  # of the opening piece's vector, which is added to each word's
     recurrent_layers: int = 1

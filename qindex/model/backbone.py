@@ -38,6 +38,8 @@ class LowRankLinear(nn.Module):
 class Backbone(nn.Module):
     """A word's vector is the mean of the last layer's vectors for its pieces."""
 
+    cpu_batch = 320  # few enough pieces that a layer's activations stay in the cache
+
     def __init__(self, files: BackboneFiles, adapter_rank: int, *, folded: bool = True) -> None:
         """With `folded`, it takes the words of canonical text, and otherwise any."""
         super().__init__()
@@ -58,6 +60,9 @@ class Backbone(nn.Module):
             partial(write_vocabulary, files.folder / "tokenizer.json", folded=folded),
         )
         self.cutter = PieceCutter(Vocabulary(self.vocabulary_folder))
+
+    def length(self, sentence: Sentence) -> int:
+        return self.cutter.count(sentence)
 
     def forward(self, sentences: Sequence[Sentence]) -> Tensor:
         """(batch, words, size)."""

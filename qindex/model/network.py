@@ -12,20 +12,26 @@ from qindex.arrays import Floats, Sentence, distinct_sentences
 from qindex.model.architecture import Architecture
 from qindex.model.backbone import Backbone
 from qindex.model.encoder import Encoder
+from qindex.model.gram_words import GramWords
 from qindex.model.head import Head
-from qindex.model.hub import fetch_backbone
+from qindex.model.hub import BackbonePin, fetch_backbone
 from qindex.model.saved import SavedModel
 from qindex.model.second_look import SecondLook, Words
 from qindex.model.spelling import Speller, word_mask
 from qindex.model.stored_network import StoredNetwork
 
-_CPU_BATCH_PIECES = 320  # few enough that a layer's activations stay in the cache
 _GPU_BATCH_PIECES = 4096
 _PAIRS_AT_ONCE = 128
 
 
+def source_of_words(shape: Architecture, pin: BackbonePin | None = None) -> Backbone | GramWords:
+    if not shape.backbone:
+        return GramWords()
+    return Backbone(fetch_backbone(shape.backbone, pin), shape.adapter_rank)
+
+
 class Network(StoredNetwork):
-    def __init__(self, words: Backbone, rarity: Floats, shape: Architecture) -> None:
+    def __init__(self, words: Backbone | GramWords, rarity: Floats, shape: Architecture) -> None:
         super().__init__()
         self.words, self.pin = words, words.pin
         self.encoder = Encoder(words.size, shape)
@@ -37,9 +43,10 @@ class Network(StoredNetwork):
     @classmethod
     def from_saved(cls, saved: SavedModel) -> Self:
         shape = saved.shape(Architecture)
-        backbone = Backbone(fetch_backbone(shape.backbone, saved.backbone), shape.adapter_rank)
         weights = safetensors.torch.load(saved.weights)
-        network = cls(backbone, weights.pop("rarity").float().numpy(), shape)
+        network = cls(
+            source_of_words(shape, saved.backbone), weights.pop("rarity").float().numpy(), shape
+        )
         network.load_trained(weights)
         return network.eval()
 
@@ -80,8 +87,8 @@ class Network(StoredNetwork):
 
     def by_length(self, sentences: Sequence[Sentence]) -> tuple[list[list[Sentence]], Tensor]:
         """Batches of like length, so that little work goes on padding, and each one's place."""
-        budget = _GPU_BATCH_PIECES if self.device.type == "cuda" else _CPU_BATCH_PIECES
-        lengths, order = torch.tensor(list(map(self.words.cutter.count, sentences))).sort()
+        budget = _GPU_BATCH_PIECES if self.device.type == "cuda" else self.words.cpu_batch
+        lengths, order = torch.tensor(list(map(self.words.length, sentences))).sort()
         batches: list[list[Sentence]] = [[]]
         for length, row in zip(lengths.tolist(), order.tolist(), strict=True):
             if length * len(batches[-1]) >= budget:

@@ -6,8 +6,9 @@ hash, not a trained table, so a word that training never met is served as well a
 
 import hashlib
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
@@ -15,48 +16,54 @@ from qindex.arrays import Floats, Sentence
 
 RARITY_BUCKETS = 2**18
 _GRAM_LENGTHS = (2, 3, 4)
+_WORDS_KEPT = 50_000
 
 
-def _grams(word: str) -> list[bytes]:
+def grams(word: str, lengths: Iterable[int] = _GRAM_LENGTHS) -> list[bytes]:
     marked = f" {word.replace('ى', 'ي')} "  # Egyptians type either for both
     return [
         marked[start : start + length].encode()
-        for length in _GRAM_LENGTHS
+        for length in lengths
         for start in range(len(marked) - length + 1)
     ]
 
 
-def _buckets(grams: Iterable[bytes]) -> list[int]:
-    return [zlib.crc32(gram) % RARITY_BUCKETS for gram in grams]
+def _buckets(found: Iterable[bytes]) -> list[int]:
+    return [zlib.crc32(gram) % RARITY_BUCKETS for gram in found]
 
 
 def measure_rarity(sentences: Sequence[Sentence]) -> Floats:
     """The inverse document frequency of each bucket of n-grams."""
     counts = np.ones(RARITY_BUCKETS, dtype=np.float32)
     for sentence in sentences:
-        counts[_buckets(gram for word in sentence for gram in _grams(word))] += 1
+        counts[_buckets(gram for word in sentence for gram in grams(word))] += 1
     return np.log((len(sentences) + 2) / counts).astype(np.float32)
 
 
-class Speller:
-    def __init__(self, rarity: Floats, size: int) -> None:
-        self._rarity = rarity
-        self._size = size
-        self._vector = lru_cache(maxsize=50_000)(self._project)
+class WordByWord:
+    """Vectors that depend on the word alone, so that each is worked out once."""
 
-    def _project(self, word: str) -> Floats:
-        grams = _grams(word)
-        hashes = b"".join(hashlib.shake_128(gram).digest(self._size // 8) for gram in grams)
-        bits = np.unpackbits(np.frombuffer(hashes, dtype=np.uint8)).reshape(len(grams), -1)
-        return np.asarray(self._rarity[_buckets(grams)] @ (2 * bits.astype(np.float32) - 1))
+    def __init__(self, vector_of: Callable[[str], Floats]) -> None:
+        self._vector = lru_cache(maxsize=_WORDS_KEPT)(vector_of)
 
     def batch(self, sentences: Sequence[Sentence]) -> Floats:
         """(batch, words, size), padded with zeros."""
-        shape = (len(sentences), max(map(len, sentences)), self._size)
-        vectors = np.zeros(shape, dtype=np.float32)
-        for row, sentence in enumerate(sentences):
-            vectors[row, : len(sentence)] = [self._vector(word) for word in sentence]
+        words, mask = np.array(list(map(self._vector, chain(*sentences)))), word_mask(sentences)
+        vectors = np.zeros((*mask.shape, words.shape[1]), dtype=np.float32)
+        vectors[mask > 0] = words
         return vectors
+
+
+class Speller(WordByWord):
+    def __init__(self, rarity: Floats, size: int) -> None:
+        super().__init__(self._project)
+        self._rarity, self._size = rarity, size
+
+    def _project(self, word: str) -> Floats:
+        found = grams(word)
+        hashes = b"".join(hashlib.shake_128(gram).digest(self._size // 8) for gram in found)
+        bits = np.unpackbits(np.frombuffer(hashes, dtype=np.uint8)).reshape(len(found), -1)
+        return np.asarray(self._rarity[_buckets(found)] @ (2 * bits.astype(np.float32) - 1))
 
 
 def word_mask(sentences: Sequence[Sentence]) -> Floats:

@@ -27,11 +27,9 @@ def compiled_folder(model: SavedModel) -> Path:
 
 def _compile(model: SavedModel, folder: Path) -> None:
     """Export in a process of its own, so that this one is spared torch and its memory."""
-    log.info(
-        "First use of the model '%s': fetching %s and compiling it for the CPU.",
-        model.name,
-        model.shape(Architecture).backbone,
-    )
+    backbone = model.shape(Architecture).backbone
+    fetching = f"fetching {backbone} and " if backbone else ""
+    log.info("First use of the model '%s': %scompiling it for the CPU.", model.name, fetching)
     with tempfile.TemporaryDirectory() as saved:
         model.save(Path(saved))
         export = subprocess.run(

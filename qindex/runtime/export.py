@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from qindex.errors import QindexError
 from qindex.model.architecture import Architecture
+from qindex.model.backbone import Backbone
 from qindex.model.network import Network
 from qindex.model.saved import SavedModel
 from qindex.runtime.quantize import quantize
@@ -32,16 +33,18 @@ class _AfterEmbedding(nn.Module):
 
 def export(model: SavedModel, folder: Path) -> None:
     network = Network.from_saved(model)
-    backbone, shape = network.words, model.shape(Architecture)
-    backbone.finish_training()
-
-    shutil.copytree(backbone.vocabulary_folder, folder, dirs_exist_ok=True)
+    source, shape = network.words, model.shape(Architecture)
+    source.finish_training()
     np.save(folder / "rarity.npy", network.rarity)
-    np.save(folder / "embeddings.npy", backbone.transformer.get_input_embeddings().weight.half())
 
-    words, vectors = torch.rand(2, 5, backbone.size), torch.rand(2, shape.vector_size)
-    graph = _graph(_AfterEmbedding(backbone.transformer), embeddings=words)
-    _save(quantize(graph), folder / "backbone.onnx")
+    words, vectors = torch.rand(2, 5, source.size), torch.rand(2, shape.vector_size)
+    if isinstance(source, Backbone):
+        shutil.copytree(source.vocabulary_folder, folder, dirs_exist_ok=True)
+        np.save(folder / "embeddings.npy", source.transformer.get_input_embeddings().weight.half())
+        graph = _graph(_AfterEmbedding(source.transformer), embeddings=words)
+        _save(quantize(graph), folder / "backbone.onnx")
+    else:
+        np.save(folder / "embeddings.npy", source.table.weight.detach())
 
     # Tracing alone would unroll the ON-LSTM's loop for the length of the example.
     for place, layer in enumerate(network.encoder.recurrent):

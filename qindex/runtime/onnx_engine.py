@@ -3,23 +3,19 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-import onnxruntime
 
 from qindex.arrays import Floats, Integers, Sentence, distinct_sentences
 from qindex.model.architecture import Architecture
-from qindex.model.pieces import PieceCutter
 from qindex.model.saved import SavedModel
 from qindex.model.spelling import Speller, word_mask
-from qindex.model.vocabulary import Vocabulary
 from qindex.odds import probability
 from qindex.runtime.compiled import compiled_folder
+from qindex.runtime.readers import BackboneReader, GramReader, open_graph
 from qindex.runtime.word_cache import WordCache
 
-_BATCH_PIECES = 400  # few enough that a layer's activations stay in the CPU's cache
 _BATCH_PAIRS = 256
 _LOOKS_AT_ONCE = 4096  # their questions' word vectors are held together
 _LOOK_WORDS = 512
@@ -36,22 +32,19 @@ class OnnxEngine:
         folder = compiled_folder(model)
         shape = model.shape(Architecture)
         self._size = shape.vector_size
-        self._cutter = PieceCutter(Vocabulary(folder))
+        self._reader = BackboneReader(folder) if shape.backbone else GramReader(folder)
         self._speller = Speller(np.load(folder / "rarity.npy"), shape.hidden_size)
-        self._embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
-        self._backbone, self._encoder, self._head = (
-            _open(folder / f"{part}.onnx") for part in ("backbone", "encoder", "head")
-        )
+        self._encoder, self._head = (open_graph(folder / f"{n}.onnx") for n in ("encoder", "head"))
         self._recent = WordCache()
         if shape.look_share:
-            self._look = _open(folder / "look.onnx")
+            self._look = open_graph(folder / "look.onnx")
 
     def encode(self, sentences: Sequence[Sentence]) -> Floats:
         vectors = np.empty((len(sentences), self._size), dtype=np.float32)
 
         def fill(rows: list[int]) -> None:
             batch = [sentences[row] for row in rows]
-            words, opening = self._words(batch)
+            words, opening = self._reader.read(batch)
             vectors[rows] = self._pooled(batch, words, opening)[0]
             if len(sentences) <= _QUERIES:
                 self._recent.keep(batch, words)
@@ -60,7 +53,7 @@ class OnnxEngine:
         return vectors
 
     def attention(self, sentence: Sentence) -> Floats:
-        return np.asarray(self._pooled([sentence], *self._words([sentence]))[1][0])
+        return np.asarray(self._pooled([sentence], *self._reader.read([sentence]))[1][0])
 
     def judge(self, left: Floats, right: Floats) -> Floats:
         scores = np.empty(len(left), dtype=np.float32)
@@ -84,7 +77,9 @@ class OnnxEngine:
 
         def read(rows: list[int]) -> None:
             batch = [sentences[row] for row in rows]
-            words.update(zip(rows, self._recent.keep(batch, self._words(batch)[0]), strict=True))
+            words.update(
+                zip(rows, self._recent.keep(batch, self._reader.read(batch)[0]), strict=True)
+            )
 
         def fill(rows: list[int]) -> None:
             inputs = {}
@@ -102,9 +97,9 @@ class OnnxEngine:
         """Rows with the same number of pieces, so that the backbone sees no padding."""
         by_length: dict[int, list[int]] = {}
         for row in sorted(wanted, key=lambda row: len(sentences[row])):
-            by_length.setdefault(self._cutter.count(sentences[row]), []).append(row)
+            by_length.setdefault(self._reader.length(sentences[row]), []).append(row)
         for length, rows in sorted(by_length.items(), reverse=True):
-            size = max(1, _BATCH_PIECES // (length + 2))
+            size = max(1, self._reader.batch_length // (length + 2))
             yield from (rows[start : start + size] for start in range(0, len(rows), size))
 
     def _pooled(
@@ -118,13 +113,6 @@ class OnnxEngine:
             "mask": word_mask(sentences),
         }
         return list(self._encoder.run(None, inputs))
-
-    def _words(self, sentences: Sequence[Sentence]) -> tuple[Floats, Floats]:
-        """The backbone's vectors for the words, and for the opening piece."""
-        batch = self._cutter.batch(sentences)
-        embeddings = self._embeddings[batch.ids].astype(np.float32)
-        (pieces,) = self._backbone.run(None, {"embeddings": embeddings})
-        return batch.averaging @ pieces, pieces[:, :1]
 
 
 def _run_all(work: Callable[[Batch], None], batches: Iterable[Batch]) -> None:
@@ -141,13 +129,6 @@ def _pairs_alike(lengths: Integers) -> Iterator[list[int]]:
     for two, rows in by_lengths.items():
         size = max(1, _LOOK_WORDS // sum(two))
         yield from (rows[start : start + size] for start in range(0, len(rows), size))
-
-
-def _open(graph: Path) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # done
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def _cores() -> int:

@@ -41,7 +41,7 @@ def write_card(
         "",
         "## Data",
         "",
-        f"{training_rows:,} labelled rows, before augmentation. The licences of these files and",
+        f"{training_rows:,} rows, before augmentation. The licences of these files and",
         "of any pretrained part bear on how the model may be used.",
         "",
         "| File | Use | SHA-256 begins |",
@@ -73,15 +73,20 @@ def _sources(model: SavedModel) -> list[str]:
     lines = []
     if isinstance(shape, SiameseArchitecture):
         lines.append(f"Word vectors: {describe_words(shape)}.")
-    if "backbone" in sources_of(shape):
+    if "backbone" in sources_of(shape) and vars(shape)["backbone"]:
         at = f" at revision `{revision}`" if revision else ""
         lines.append(f"It needs the backbone `{vars(shape)['backbone']}`{at}.")
     return lines
 
 
 def _start(recipe: AnyRecipe) -> list[str]:
-    start = getattr(recipe, "start", "")
-    return [f"It was adapted from `{start}`, whose licence holds for it too."] if start else []
+    origins = {"adapted from": "start", "taught by": "teacher"}
+    named = {how: getattr(recipe, setting, "") for how, setting in origins.items()}
+    return [
+        f"It was {how} `{named[how]}`, whose licence holds for it too."
+        for how in named
+        if named[how]
+    ]
 
 
 def _figures(name: str, measures: PairMeasures) -> str:

@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, logsigmoid, softplus
+from torch.nn.functional import binary_cross_entropy_with_logits, kl_div, logsigmoid, softplus
 
 
 def pairs_to_judge(vectors: Tensor, labels: Tensor, mined: int) -> tuple[Tensor, Tensor]:
@@ -36,6 +36,16 @@ def contrastive_loss(vectors: Tensor, labels: Tensor, temperature: float) -> Ten
     losses = (softplus(rivals - closeness) * duplicates).sum(dim=1)
     counts = duplicates.sum(dim=1)
     return (losses / counts.clamp(min=1)).sum() / counts.count_nonzero().clamp(min=1)
+
+
+def distillation_loss(vectors: Tensor, taught: Tensor, temperature: float) -> Tensor:
+    """Each question should rank its batch mates as a teacher's vectors do."""
+    itself = torch.eye(len(vectors), dtype=torch.bool, device=vectors.device)
+    own, wanted = (
+        (each @ each.T / temperature).masked_fill(itself, -1e4).log_softmax(dim=1)
+        for each in (vectors, taught)
+    )
+    return kl_div(own, wanted, reduction="batchmean", log_target=True)
 
 
 def _mean(losses: Tensor) -> Tensor:

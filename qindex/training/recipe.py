@@ -13,6 +13,8 @@ class Recipe:
 
     architecture: Architecture = field(default_factory=Architecture)
     start: str = ""  # a model to go on from, by name or folder; it brings its architecture
+    teacher: str = ""  # a model whose ranking it also learns, on unlabelled rows too
+    teacher_weight: float = 2.0
     seed: int = 1
     epochs: int = 3
     batch_questions: int = 96

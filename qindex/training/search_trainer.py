@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,18 +12,17 @@ from torch import Tensor
 
 from qindex.arrays import Floats, Integers
 from qindex.model.architecture import Architecture
-from qindex.model.backbone import Backbone
-from qindex.model.hub import fetch_backbone
-from qindex.model.network import Network
+from qindex.model.network import Network, source_of_words
 from qindex.model.saved import SavedModel
 from qindex.model.spelling import measure_rarity
+from qindex.runtime.matcher import Matcher
 from qindex.tables.pairs import Pair, labels_of
 from qindex.text import words_read
 from qindex.training.augmentation import augment, without_contradictions
 from qindex.training.batches import draw_batches
 from qindex.training.dataset import Dataset
 from qindex.training.graphs import QuestionGraph
-from qindex.training.losses import contrastive_loss, pairs_to_judge, verdict_loss
+from qindex.training.losses import contrastive_loss, distillation_loss, pairs_to_judge, verdict_loss
 from qindex.training.noise import retyped, with_other_yeh
 from qindex.training.recipe import Recipe
 from qindex.training.scaling import fit_scaling
@@ -63,9 +63,15 @@ class SearchTrainer(Trainer):
         recipe, shape = self._recipe, self._recipe.architecture
         if recipe.start:
             return Network.from_saved(SavedModel.load(recipe.start))
-        files, rarity = fetch_backbone(shape.backbone), measure_rarity(self._sentences)
         torch.manual_seed(recipe.seed)
-        return Network(Backbone(files, shape.adapter_rank), rarity, shape)
+        return Network(source_of_words(shape), measure_rarity(self._sentences), shape)
+
+    @cached_property
+    def _teacher_s_vectors(self) -> Tensor:
+        log.info("Encoding the questions with the teacher, %s.", self._recipe.teacher)
+        on_gpu = self.network.device.type == "cuda"
+        teacher = Matcher.load(self._recipe.teacher, device="cuda" if on_gpu else "cpu")
+        return torch.from_numpy(teacher.encode(self._graph.questions))
 
     def draw_batches(self, rng: np.random.Generator) -> list[Integers]:
         sizes = self._recipe.batch_questions, self._recipe.neighbourhood_questions
@@ -86,6 +92,11 @@ class SearchTrainer(Trainer):
         with self.autocast():
             judged = self.network.judge(vectors, words, *pairs)
         loss = recipe.contrastive_weight * contrastive_loss(vectors, labels, recipe.temperature)
+        if recipe.teacher:
+            taught = self._teacher_s_vectors[rows].to(vectors)
+            loss = loss + recipe.teacher_weight * distillation_loss(
+                vectors, taught, recipe.temperature
+            )
         for logits in judged:
             loss = loss + verdict_loss(logits, labels[pairs], recipe.mined_weight)
         rate = recipe.learning_rate * rise_and_fall(progress, _WARM_UP)
