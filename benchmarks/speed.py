@@ -73,6 +73,7 @@ def main(datasets: Path, model: str = "default", rounds: int = 3) -> None:
             [
                 race("Build", build, ["-c", PEER_BUILD, corpus], rounds),
                 race("One query", query, ["-c", PEER_QUERY, QUESTION], rounds),
+                race("`--help`", ["-m", "qindex", "--help"], ["-c", "import typer"], 5 * rounds),
             ],
         )
 

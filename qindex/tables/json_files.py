@@ -155,7 +155,7 @@ def _nested_records(record: Any, key: Role) -> list[Any]:
     lists = {name: items for name, items in record.items() if isinstance(items, list)}
     if not lists or _has_question(record, key):
         return []
-    found = []
+    found: list[Any] = []
     for name, items in lists.items():
         for item in items:
             inner = {name: item} if isinstance(item, str) else item
