@@ -9,7 +9,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 TORCH := $(shell grep -o 'torch==[0-9.]*' pyproject.toml)
 READY := $(VENV)/ready-$(if $(GPU),gpu,cpu)
 
-.PHONY: demo setup test lint model fast-model benchmarks variations paper
+.PHONY: demo setup test lint model fast-model benchmarks gpu variations paper
 
 demo: $(READY)
 	$(BIN)/qindex build data/sample.csv --index sample --replace
@@ -75,6 +75,11 @@ benchmarks: $(READY)
 	$(BIN)/python -m benchmarks.fast $(DATASETS)
 	$(BIN)/python -m benchmarks.stores $(DATASETS)
 	$(BIN)/python -m benchmarks.serving $(DATASETS)
+
+gpu: $(READY)
+	$(BIN)/pytest -m gpu
+	$(BIN)/python -m benchmarks.gpu $(DATASETS)
+	$(BIN)/python -m benchmarks.agreement $(DATASETS)
 
 paper: $(READY)
 	$(BIN)/python -m benchmarks.paper $(DATASETS)

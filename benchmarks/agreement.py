@@ -1,4 +1,4 @@
-"""The int8 path against torch, on a GPU if there is one: python -m benchmarks.agreement DATASETS"""
+"""The int8 path against the one for a GPU: python -m benchmarks.agreement DATASETS"""
 
 import tempfile
 from pathlib import Path
@@ -39,7 +39,7 @@ def verdicts(matcher: Matcher, datasets: Path) -> dict[str, list[bool]]:
 
 def main(datasets: Path, model: str = "default") -> None:
     reference = Matcher.load(model)
-    reference.engine = TorchEngine(reference.model, reference.device)
+    reference.engine = TorchEngine(reference.model, reference.device, half=True)
     int8 = verdicts(Matcher.load(model, device="cpu"), datasets)
     print_table(
         ["", "Verdicts", f"Same in int8 and in torch on {reference.device}"],

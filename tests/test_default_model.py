@@ -1,6 +1,7 @@
 """The shipped models, with the real backbone, which the first run downloads."""
 
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -52,6 +53,17 @@ def test_int8_vectors_are_close_to_torch_s(name, device):
     cosines = np.sum(int8.engine.encode(sentences) * expected, axis=1)
     assert np.median(cosines) > 0.995
     assert cosines.min() > 0.98  # a rare name, such as البتراء, loses the most to rounding
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_half_precision_keeps_the_vectors_and_the_second_look(device):
+    sentences = [words_read(canonical(question)) for question in read_queries(SAMPLE)]
+    model, pairs = SavedModel.load("default"), list(pairwise(sentences))
+    full, half = TorchEngine(model, "cpu"), TorchEngine(model, device, half=True)
+    expected, vectors = full.encode(sentences), half.encode(sentences)
+    assert not np.array_equal(vectors, expected)
+    assert np.sum(vectors * expected, axis=1).min() > 0.9995
+    np.testing.assert_allclose(half.look(pairs), full.look(pairs), atol=0.1)
 
 
 def test_the_fast_model_needs_no_download(qindex):

@@ -76,6 +76,7 @@ class Backbone(nn.Module):
             for array in (batch.ids, batch.mask, batch.averaging)
         )
         pieces: Tensor = self.transformer(input_ids=ids, attention_mask=mask).last_hidden_state
+        pieces = pieces.float()
         return averaging @ pieces, pieces[:, :1]
 
     def train(self, mode: bool = True) -> Self:
@@ -88,3 +89,7 @@ class Backbone(nn.Module):
         for name, layer in list(self.transformer.named_modules()):
             if isinstance(layer, LowRankLinear):
                 self.transformer.set_submodule(name, layer.merged())
+
+    def halve_precision(self) -> None:
+        """For a GPU, once training is finished."""
+        self.transformer.half().set_attn_implementation("sdpa")

@@ -20,7 +20,7 @@ from qindex.model.second_look import SecondLook, Words
 from qindex.model.spelling import Speller, word_mask
 from qindex.model.stored_network import StoredNetwork
 
-_GPU_BATCH_PIECES = 4096
+_GPU_BATCH_PIECES = 16384
 _PAIRS_AT_ONCE = 128
 
 

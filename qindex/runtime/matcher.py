@@ -62,7 +62,7 @@ class Matcher:
         if self.device == "cuda":
             from qindex.runtime.torch_engine import TorchEngine
 
-            return TorchEngine(self.model, self.device)
+            return TorchEngine(self.model, self.device, half=True)
         from qindex.runtime.onnx_engine import OnnxEngine
 
         return OnnxEngine(self.model)

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from qindex.arrays import Floats, Sentence
+from qindex.model.backbone import Backbone
 from qindex.model.network import Network
 from qindex.model.saved import SavedModel
 
@@ -13,9 +14,12 @@ _PAIRS_AT_ONCE = 512
 
 
 class TorchEngine:
-    def __init__(self, model: SavedModel, device: str) -> None:
+    def __init__(self, model: SavedModel, device: str, *, half: bool = False) -> None:
+        """`half` is for the backbone alone: the rest is small, and spelling would overflow."""
         self._network = Network.from_saved(model).to(device)
         self._network.words.finish_training()
+        if half and isinstance(self._network.words, Backbone):
+            self._network.words.halve_precision()
 
     @torch.inference_mode()
     def encode(self, sentences: Sequence[Sentence]) -> Floats:

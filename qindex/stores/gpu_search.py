@@ -42,7 +42,9 @@ def _load(session: Session, size: int) -> faiss.Index | None:
         return None
     try:
         exact = snapshots.exact_index(session, size, session.about.snapshot_end)
-        return faiss.index_cpu_to_all_gpus(exact, ngpu=1)
+        options = faiss.GpuMultipleClonerOptions()
+        options.useFloat16 = True  # as they are stored, so nothing is lost
+        return faiss.index_cpu_to_all_gpus(exact, options, ngpu=1)
     except RuntimeError:
         log.warning("The index does not fit on the GPU, so FAISS is searching on the CPU.")
         return None
