@@ -99,10 +99,12 @@ def test_a_refusal_leaves_the_index_as_it_was(index, pairs, precision, message):
     assert Path("indexes/default/index.sqlite").read_bytes() == before
 
 
-def test_an_index_rebuilt_with_another_model_is_not_given_this_one_s(index, paper_seeds):
-    Index.build(SAMPLE, model=paper_seeds / "seed-1", replace=True).close()
-    with pytest.raises(QindexError, match="another model"):
-        index.calibrate(NEAR + FAR)
+def test_an_index_rebuilt_with_another_model_is_calibrated_for_that_one(index, paper_seeds):
+    before = index.calibrate(NEAR + FAR, precision=0.3)
+    with Index.build(SAMPLE, model=paper_seeds / "seed-1", replace=True) as rebuilt:
+        expected = rebuilt.calibrate(NEAR + FAR, precision=0.3)
+    again = index.calibrate(NEAR + FAR, precision=0.3)
+    assert again.threshold == expected.threshold != before.threshold
 
 
 def test_a_rebuild_says_that_it_drops_the_threshold(index, model, caplog):
