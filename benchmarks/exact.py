@@ -17,7 +17,12 @@ class ExactStore(FolderStore):
             self.flat = exact_index(session, session.model().vector_size, session.about.next_text)
 
     def nearest(
-        self, session: Session, vectors: Floats, count: int, where: Filter, close_only: bool = False
+        self,
+        session: Session,
+        vectors: Floats,
+        count: int,
+        where: Filter,
+        within: float | None = None,
     ) -> Integers:
         assert not where
         return np.asarray(self.flat.search(vectors, count)[1])

@@ -54,6 +54,13 @@ def test_dedup_agrees_with_compare_and_with_verdicts(model, place):
     assert not any({one.id, other.id} <= set(g.ids) for g in index.dedup(threshold=scores[-150]))
 
 
+def test_no_duplicate_is_lost_by_passing_over_far_neighbours(model, monkeypatch):
+    index = Index.build(DISHES, model=model)
+    groups = index.dedup(threshold=0.3)
+    monkeypatch.setattr("qindex.search.pair_scores._reach", lambda *_: 4)
+    assert groups == index.dedup(threshold=0.3) != []
+
+
 def test_groups_are_written_with_users_text_as_text(model):
     text = "=<script>alert(1)</script>"
     groups = Index.build([{"question": text, "answer": text}] * 2, model=model).dedup()

@@ -4,7 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
+import safetensors.numpy
 
+from qindex.model.architecture import Architecture
+from qindex.model.saved import SavedModel
 from qindex.odds import log_odds
 from qindex.runtime.matcher import Matcher, settle
 from qindex.stores.session import Session
@@ -26,20 +29,16 @@ class PairScores:
     def __init__(self, store: Store, session: Session, matcher: Matcher, threshold: float) -> None:
         self._store, self.session, self._matcher = store, session, matcher
         self.threshold = threshold
+        self._least_hope = float(log_odds(threshold)) - _HOPELESS
+        self._reach = _reach(matcher.model, self._least_hope)
         self.reviewed = dict(self._verdicts())
         self._known = {pair: float(same) for pair, same in self.reviewed.items()}
 
     def neighbours(self, texts: Sequence[int], count: int) -> set[Link]:
         vectors = self.session.vectors(np.array(texts))
-        nearest = self._store.nearest(
-            self.session, vectors, count + 1, {}, close_only=True
-        ).tolist()
-        return {
-            ordered(text, other)
-            for text, others in zip(texts, nearest, strict=True)
-            for other in others
-            if other not in (text, -1)
-        }
+        nearest = self._store.nearest(self.session, vectors, count + 1, {}, self._reach)
+        rows, places = np.nonzero((nearest >= 0) & (nearest != np.array(texts)[:, None]))
+        return set(map(ordered, np.array(texts)[rows].tolist(), nearest[rows, places].tolist()))
 
     def scores(self, pairs: Iterable[Link]) -> dict[Link, float]:
         """Of those that are not hopeless."""
@@ -59,7 +58,7 @@ class PairScores:
     def _learn(self, pairs: np.ndarray) -> None:
         vectors = self.session.vectors(pairs.ravel())
         scores = self._matcher.engine.judge(vectors[::2], vectors[1::2])
-        hopeful = log_odds(scores) >= log_odds(self.threshold) - _HOPELESS
+        hopeful = log_odds(scores) >= self._least_hope
         kept = [(one, other) for one, other in pairs[hopeful].tolist()]
         forms = self.session.forms(np.unique(pairs[hopeful]).tolist())
         final = self._matcher.review([(forms[a], forms[b]) for a, b in kept], scores[hopeful])
@@ -74,3 +73,12 @@ class PairScores:
         for first, second, same in said:
             if first in numbers and second in numbers:
                 yield ordered(numbers[first], numbers[second]), same
+
+
+def _reach(model: SavedModel, logit: float) -> float:
+    """The squared distance past which not even the head's largest correction gives this logit."""
+    if not isinstance(model.architecture, Architecture):
+        return np.inf
+    weights = safetensors.numpy.load(model.weights)
+    offset, slope = (weights[f"head.{name}"].item() for name in ("offset", "slope"))
+    return (offset + model.architecture.head_bound - logit) / slope if slope > 0 else np.inf

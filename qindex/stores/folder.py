@@ -58,9 +58,14 @@ class FolderStore:
             self._clear_all_but(snapshot)
 
     def nearest(
-        self, session: Session, vectors: Floats, count: int, where: Filter, close_only: bool = False
+        self,
+        session: Session,
+        vectors: Floats,
+        count: int,
+        where: Filter,
+        within: float | None = None,
     ) -> Integers:
-        return self._neighbours.nearest(session, vectors, count, where, close_only)
+        return self._neighbours.nearest(session, vectors, count, where, within)
 
     def close(self) -> None:
         self._neighbours.release()

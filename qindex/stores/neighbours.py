@@ -44,19 +44,19 @@ class Neighbours:
         self._lock = threading.Lock()
 
     def nearest(
-        self, session: Session, vectors: Floats, count: int, where: Filter, close_only: bool
+        self, session: Session, vectors: Floats, count: int, where: Filter, within: float | None
     ) -> Integers:
         allowed = self._texts_where(session, where) if where else None
         if allowed is not None and len(allowed) <= FEW_TEXTS:
             few = (
                 [_exact(vectors, allowed, session.vectors(allowed), count)] if allowed.size else []
             )
-            return _best(few, len(vectors), count)
+            return _best(few, len(vectors), count)[1]
 
         loaded = self._current(session)
         filed, lists = (getattr(loaded.index, size, 0) for size in ("ntotal", "nlist"))
         share = _SHARE_OF_LISTS * (1 if allowed is None else filed / len(allowed))
-        probes = _LISTS_FOR_CLOSE if close_only else math.ceil(lists * share)
+        probes = math.ceil(lists * share) if within is None else _LISTS_FOR_CLOSE
         wanted, total = count, filed + len(loaded.late_numbers)
         while True:
             found = loaded.search_late(vectors, wanted, allowed)
@@ -70,9 +70,9 @@ class Neighbours:
                 for _, numbers in found:
                     living = list(session.forms(np.unique(numbers).tolist()))
                     numbers[~np.isin(numbers, living)] = -1
-            best = _best(found, len(vectors), count)
+            distances, best = _best(found, len(vectors), count)
             if best.min() >= 0 or (wanted >= total and probes >= lists):
-                return best
+                return best if within is None else np.where(distances <= within, best, -1)
             wanted, probes = max(count, min(4 * wanted, total)), 4 * probes
 
     def release(self) -> None:
@@ -123,8 +123,8 @@ def _exact(vectors: Floats, numbers: Integers, stored: Floats, count: int) -> Fo
     return distances, numbers[places]
 
 
-def _best(found: list[Found], queries: int, count: int) -> Integers:
+def _best(found: list[Found], queries: int, count: int) -> Found:
     padding = np.zeros((queries, count), np.float32), np.full((queries, count), -1)
     distances, numbers = (np.hstack(side) for side in zip(*found, padding, strict=True))
-    order = np.argsort(np.where(numbers < 0, np.inf, distances), kind="stable")
-    return np.take_along_axis(numbers, order[:, :count], axis=1)
+    order = np.argsort(np.where(numbers < 0, np.inf, distances), kind="stable")[:, :count]
+    return np.take_along_axis(distances, order, 1), np.take_along_axis(numbers, order, 1)

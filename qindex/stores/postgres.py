@@ -137,7 +137,12 @@ class PostgresStore:
         draft.delete()
 
     def nearest(
-        self, session: Session, vectors: Floats, count: int, where: Filter, close_only: bool = False
+        self,
+        session: Session,
+        vectors: Floats,
+        count: int,
+        where: Filter,
+        within: float | None = None,
     ) -> Integers:
         assert isinstance(session, PostgresSession)
         nearest = np.full((len(vectors), count), -1)

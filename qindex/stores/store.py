@@ -33,11 +33,16 @@ class Store(Protocol):
         """
 
     def nearest(
-        self, session: Session, vectors: Floats, count: int, where: Filter, close_only: bool = False
+        self,
+        session: Session,
+        vectors: Floats,
+        count: int,
+        where: Filter,
+        within: float | None = None,
     ) -> Integers:
         """(vectors, count) text numbers, nearest first, with -1 where there are too few.
 
-        With `close_only`, it may save time by missing those that are far off.
+        It may save time by missing those whose squared distance is not `within` the one given.
         """
 
     def close(self) -> None: ...
