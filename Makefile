@@ -67,11 +67,11 @@ benchmarks: $(READY)
 	$(BIN)/python -m benchmarks.adaptation $(DATASETS)
 	$(BIN)/python -m benchmarks.agreement $(DATASETS)
 	$(BIN)/python -m benchmarks.speed $(DATASETS)
+	$(BIN)/python -m benchmarks.int8_rate $(DATASETS)
 	$(BIN)/python -m benchmarks.dedup $(DATASETS)
 	$(BIN)/python -m benchmarks.kills
 	$(BIN)/python -m benchmarks.moderation
 	$(BIN)/python -m benchmarks.scale $(DATASETS)
-	$(BIN)/python -m benchmarks.scale $(DATASETS) --model fast --rows 100000 --rows 1000000
 	$(BIN)/python -m benchmarks.fast $(DATASETS)
 	$(BIN)/python -m benchmarks.stores $(DATASETS)
 	$(BIN)/python -m benchmarks.serving $(DATASETS)

@@ -1,4 +1,4 @@
-"""Cost against corpus size: python -m benchmarks.scale DATASETS [--model NAME] [--rows N]...
+"""Cost against corpus size: python -m benchmarks.scale DATASETS [--case MODEL:ROWS]...
 
 The indexes are left in indexes/benchmarks, for the benchmarks of the service.
 """
@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 from time import perf_counter
-from typing import Annotated, NamedTuple, TypeVar
+from typing import Annotated, NamedTuple, TypeAlias, TypeVar
 
 import typer
 
@@ -21,11 +21,27 @@ Result = TypeVar("Result")
 
 _ROUNDS = 7
 _ASKED = 500
+_CASES = ["default:10000", "default:100000", "fast:10000", "fast:100000", "fast:1000000"]
+_FORMATS = {
+    "Build, s": ",.1f",
+    "Its peak memory, MB": ",.0f",
+    "The FAISS file, MB": ",.0f",
+    "The whole folder, MB": ",.0f",
+    "`qindex query`, s": ".2f",
+    "`qindex add`, s": ".2f",
+    "`index.query`, ms": ".1f",
+    "`index.add`, ms": ".1f",
+    "Exact FAISS, the search alone, ms": ".1f",
+    "First match as with exact search": ".1%",
+}
+_PLOTTED = ["Build, s", "Its peak memory, MB", "`qindex query`, s"]
+
+Figures: TypeAlias = dict[tuple[str, int], dict[str, float]]  # by model and rows
 
 
 class Warm(NamedTuple):
-    add: float
     query: float
+    add: float
     exact_search: float  # FAISS alone
     same_first: float
 
@@ -52,7 +68,7 @@ def warm(folder: Path, datasets: Path) -> Warm:
         vectors = {text: matcher.encode([matcher.form(text)]) for text in texts[:20]}
         search = milliseconds(lambda text: store.flat.search(vectors[text], 50), vectors)
         both = zip(index.query_many(texts[:_ASKED]), exact.query_many(texts[:_ASKED]), strict=True)
-        return Warm(add, query, search, sum(a[0].id == b[0].id for a, b in both) / _ASKED)
+        return Warm(query, add, search, sum(a[0].id == b[0].id for a, b in both) / _ASKED)
 
 
 def apart(work: Callable[..., Result], *arguments: object) -> Result:
@@ -61,12 +77,13 @@ def apart(work: Callable[..., Result], *arguments: object) -> Result:
         return pool.submit(work, *arguments).result()
 
 
-def measure(datasets: Path, model: str, rows: int) -> dict[str, str]:
+def measure(datasets: Path, model: str, rows: int) -> dict[str, float]:
     folder, corpus = index_folder(model, rows), apart(corpus_file, datasets, rows)
 
     def run(*arguments: str) -> Cost:
         return cost("-m", "qindex", *arguments, "--index", str(folder), "--device", "cpu")
 
+    cost("-m", "qindex", "compare", "a", "b", "--model", model)  # compiles it, on a first use
     shutil.rmtree(folder, ignore_errors=True)
     build = run("build", str(corpus), "--model", model)
     sizes = {file.suffix: file.stat().st_size / 1e6 for file in folder.iterdir()}
@@ -75,31 +92,44 @@ def measure(datasets: Path, model: str, rows: int) -> dict[str, str]:
         for number in range(_ROUNDS)
     ]
     query, add = (median(each.seconds for each in side) for side in zip(*cold, strict=True))
-    opened = apart(warm, folder, datasets)
-    return {
-        "Build": f"{build.seconds:.1f} s",
-        "Its peak memory": f"{build.megabytes:,.0f} MB",
-        "The FAISS file": f"{sizes['.faiss']:,.0f} MB",
-        "The whole folder": f"{sum(sizes.values()):,.0f} MB",
-        "`qindex query`": f"{query:.2f} s",
-        "`qindex add`": f"{add:.2f} s",
-        "`index.query`": f"{opened.query:.1f} ms",
-        "`index.add`": f"{opened.add:.1f} ms",
-        "Exact FAISS, the search alone": f"{opened.exact_search:.1f} ms",
-        "First match as with exact search": f"{opened.same_first:.1%}",
-    }
+    stored = sizes[".faiss"], sum(sizes.values())
+    figures = *build, *stored, query, add, *apart(warm, folder, datasets)
+    return dict(zip(_FORMATS, figures, strict=True))
+
+
+def draw(found: Figures, picture: Path) -> None:
+    from matplotlib.figure import Figure
+
+    from qindex.figures.run import save
+
+    figure = Figure((9, 3), dpi=110, layout="constrained")
+    for axes, name in zip(figure.subplots(1, len(_PLOTTED)), _PLOTTED, strict=True):
+        for model in dict.fromkeys(model for model, _ in found):
+            points = {rows: each[name] for (of, rows), each in found.items() if of == model}
+            axes.plot(list(points), list(points.values()), marker="o", label=model)
+        axes.set(title=name.replace("`", ""), xlabel="Questions", xscale="log", ylim=(0, None))
+    figure.axes[0].set(yscale="log", ylim=(1, None))
+    figure.axes[0].legend()
+    save(figure, picture)
 
 
 def main(
-    datasets: Path, model: str = "default", rows: Annotated[list[int] | None, typer.Option()] = None
+    datasets: Path,
+    case: Annotated[list[str] | None, typer.Option()] = None,
+    picture: Path = Path("docs/figures/scale.png"),
 ) -> None:
-    cost("-m", "qindex", "compare", "a", "b", "--model", model)  # compiles it, on a first use
-    found = {count: measure(datasets, model, count) for count in rows or [10_000, 100_000]}
-    names = next(iter(found.values()))
+    found = {
+        (model, int(rows)): measure(datasets, model, int(rows))
+        for model, rows in (each.rsplit(":", 1) for each in case or _CASES)
+    }
     print_table(
-        ["Questions", *(f"{count:,}" for count in found)],
-        ([name, *(each[name] for each in found.values())] for name in names),
+        ["", *(f"`{model}`, {rows:,}" for model, rows in found)],
+        (
+            [name, *(f"{each[name]:{how}}" for each in found.values())]
+            for name, how in _FORMATS.items()
+        ),
     )
+    draw(found, picture)
 
 
 if __name__ == "__main__":

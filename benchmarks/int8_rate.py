@@ -1,0 +1,73 @@
+"""How near encoding comes to the CPU's limit: python -m benchmarks.int8_rate DATASETS"""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from math import prod
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import typer
+from onnx import TensorProto, helper, numpy_helper
+
+from benchmarks.report import print_table
+from qindex import Matcher
+from qindex.runtime.compiled import compiled_folder
+from qindex.runtime.readers import BackboneReader
+
+_SIDE = 1024
+_PRODUCTS = 200
+
+
+def peak_rate() -> float:
+    """Operations a second, with each core doing nothing but multiply large int8 matrices."""
+    tokens = np.random.default_rng(0).integers(0, 64, (_SIDE, _SIDE), dtype=np.uint8)
+    graph = helper.make_graph(
+        [helper.make_node("MatMulInteger", ["tokens", "weights"], ["product"])],
+        "peak",
+        [helper.make_tensor_value_info("tokens", TensorProto.UINT8, tokens.shape)],
+        [helper.make_tensor_value_info("product", TensorProto.INT32, tokens.shape)],
+        [numpy_helper.from_array(tokens.astype(np.int8), "weights")],
+    )
+    model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    start = perf_counter()
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        for _ in pool.map(lambda _: session.run(None, {"tokens": tokens}), range(_PRODUCTS)):
+            pass
+    return 2 * _SIDE**3 * _PRODUCTS / (perf_counter() - start)
+
+
+def operations_a_token(graph: Path) -> int:
+    matrices = (m for m in onnx.load(graph).graph.initializer if m.data_type == TensorProto.INT8)
+    return 2 * sum(prod(matrix.dims) for matrix in matrices)
+
+
+def main(datasets: Path) -> None:
+    matcher = Matcher.load("default", device="cpu")
+    words = matcher.model.architecture.reading.words
+    forms = list(map(matcher.form, pd.read_csv(datasets / "q2q/corpus.csv").question))
+    folder, sentences = compiled_folder(matcher.model), list(map(words, forms))
+    reader = BackboneReader(folder)
+    pieces = sum(reader.length(sentence) + 2 for sentence in sentences)  # an opening and a closing
+    work = pieces * operations_a_token(folder / "backbone.onnx")
+    work += sum(map(len, sentences)) * operations_a_token(folder / "encoder.onnx")
+    matcher.encode(forms[:100])
+    start = perf_counter()
+    matcher.encode(forms)
+    seconds, peak = perf_counter() - start, peak_rate()
+    rates = (f"{rate / 1e9:.0f}" for rate in (work / seconds, peak))
+    share = f"{work / seconds / peak:.0%}"
+    print_table(
+        ["Encoding", "Its int8 GOP/s", "The CPU's", "Share", "Its products at the CPU's rate"],
+        [[f"{seconds:.1f} s", *rates, share, f"{work / peak:.1f} s"]],
+    )
+
+
+if __name__ == "__main__":
+    typer.run(main)
