@@ -30,7 +30,11 @@ from tests import tiny
 from tests.tiny_sources import QUESTIONS
 
 # The translating recipe is tested with its translator, and qindex's own in test_training.py.
-RECIPES = sorted(set(recipe_names()) - {"default", "pairs", "paper-english"})
+RECIPES = [
+    name
+    for name in recipe_names()
+    if load_recipe(name).architecture.system != "qindex" and name != "paper-english"
+]
 SIAMESE = [name for name in RECIPES if load_recipe(name).architecture.system == "siamese"]
 
 

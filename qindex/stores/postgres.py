@@ -66,7 +66,7 @@ class _Server:
             timeout=_WAIT_SECONDS,
             reconnect_timeout=_WAIT_SECONDS,  # the next request then tries afresh, and at once
         )
-        weakref.finalize(self, pool.close, timeout=0)
+        weakref.finalize(self, pool.close, timeout=1)
         return pool
 
     def close(self) -> None:
