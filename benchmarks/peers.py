@@ -39,7 +39,9 @@ def static_model() -> Any:
     from model2vec import StaticModel
 
     if not STATIC_MODEL.exists():
-        from model2vec.distill import distill
+        from model2vec.distill import distill_from_model
 
-        distill(DEFAULT_BACKBONE, device="cpu").save_pretrained(STATIC_MODEL)
+        source = backbone()
+        distilled = distill_from_model(source[0].auto_model, source.tokenizer, device="cpu")
+        distilled.save_pretrained(STATIC_MODEL)
     return StaticModel.from_pretrained(STATIC_MODEL)
