@@ -1,7 +1,7 @@
 """A model ready to use: texts to vectors, and pairs to verdicts."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -17,6 +17,7 @@ from qindex.model.saved import SavedModel
 from qindex.odds import log_odds, probability
 from qindex.runtime.device import Device, choose_device
 from qindex.runtime.engine import Engine, LookingEngine
+from qindex.runtime.word_cache import WordCache
 from qindex.tables.table import as_text
 from qindex.text import canonical, storable
 
@@ -40,6 +41,7 @@ class Matcher:
     def __init__(self, model: SavedModel, device: Device = "auto") -> None:
         self.model = model
         self.device = choose_device(device)
+        self._word_cache = WordCache()
 
     @classmethod
     def load(cls, model: str | os.PathLike[str] = "default", *, device: Device = "auto") -> Self:
@@ -50,7 +52,7 @@ class Matcher:
         """On the same device, and with the same engine if only the threshold differs."""
         other = type(self)(model, self.device)
         if model.fingerprint == self.model.fingerprint and "engine" in vars(self):
-            other.engine = self.engine
+            other.engine, other._word_cache = self.engine, self._word_cache
         return other
 
     @cached_property
@@ -65,7 +67,7 @@ class Matcher:
             return TorchEngine(self.model, self.device, half=True)
         from qindex.runtime.onnx_engine import OnnxEngine
 
-        return OnnxEngine(self.model)
+        return OnnxEngine(self.model, self._word_cache)
 
     def form(self, question: str) -> str:
         """What the model reads. Questions with the same form are the same question to it."""
@@ -107,6 +109,17 @@ class Matcher:
         if chosen is not None and not 0 <= chosen <= 1:
             raise QindexError(f"The threshold {chosen} is not a probability. Give one from 0 to 1.")
         return self.model.threshold if chosen is None else chosen
+
+    def recent_words(self, forms: Iterable[str]) -> dict[str, bytes]:
+        """The word vectors of forms just encoded, for an index to keep. There may be none."""
+        sentences = {form: tuple(self.model.architecture.reading.words(form)) for form in forms}
+        found = self._word_cache.find(sentences.values())
+        return {form: found[each] for form, each in sentences.items() if each in found}
+
+    def recall_words(self, kept: Mapping[str, bytes]) -> None:
+        """Take back what `recent_words` gave, so that a second look need not work it out."""
+        words = self.model.architecture.reading.words
+        self._word_cache.keep({tuple(words(form)): packed for form, packed in kept.items()})
 
     def review(self, forms: Sequence[TextPair], scores: Floats) -> Floats:
         """The head's scores for these pairs, after the second look if the model has one."""

@@ -14,12 +14,11 @@ from qindex.model.spelling import Speller, word_mask
 from qindex.odds import probability
 from qindex.runtime.compiled import compiled_folder
 from qindex.runtime.readers import BackboneReader, GramReader, open_graph
-from qindex.runtime.word_cache import WordCache
+from qindex.runtime.word_cache import WordCache, pack, unpack
 
 _BATCH_PAIRS = 256
 _LOOKS_AT_ONCE = 4096  # their questions' word vectors are held together
 _LOOK_WORDS = 512
-_QUERIES = 512  # more sentences at once are of a build, and will not be looked at again
 _MAX_THREADS = 16
 
 Batch = TypeVar("Batch")
@@ -28,15 +27,15 @@ Batch = TypeVar("Batch")
 class OnnxEngine:
     """Each core works on a batch of its own, which scales better than sharing out one batch."""
 
-    def __init__(self, model: SavedModel) -> None:
+    def __init__(self, model: SavedModel, word_cache: WordCache | None = None) -> None:
         folder = compiled_folder(model)
         shape = model.shape(Architecture)
         self._size = shape.vector_size
         self._reader = BackboneReader(folder) if shape.backbone else GramReader(folder)
         self._speller = Speller(np.load(folder / "rarity.npy"), shape.hidden_size)
         self._encoder, self._head = (open_graph(folder / f"{n}.onnx") for n in ("encoder", "head"))
-        self._recent = WordCache()
-        if shape.look_share:
+        self._recent, self._looks = word_cache or WordCache(), bool(shape.look_share)
+        if self._looks:
             self._look = open_graph(folder / "look.onnx")
 
     def encode(self, sentences: Sequence[Sentence]) -> Floats:
@@ -46,8 +45,8 @@ class OnnxEngine:
             batch = [sentences[row] for row in rows]
             words, opening = self._reader.read(batch)
             vectors[rows] = self._pooled(batch, words, opening)[0]
-            if len(sentences) <= _QUERIES:
-                self._recent.keep(batch, words)
+            if self._looks:
+                self._recent.keep(pack(batch, words))
 
         _run_all(fill, self._batches(sentences, range(len(sentences))))
         return vectors
@@ -77,18 +76,18 @@ class OnnxEngine:
 
         def read(rows: list[int]) -> None:
             batch = [sentences[row] for row in rows]
-            words.update(
-                zip(rows, self._recent.keep(batch, self._reader.read(batch)[0]), strict=True)
-            )
+            self._recent.keep(packed := pack(batch, self._reader.read(batch)[0]))
+            words.update(packed)
 
         def fill(rows: list[int]) -> None:
             inputs = {}
             for name, side in zip(("left", "right"), places[rows].T, strict=True):
-                inputs[name] = np.stack([words[row] for row in side])
-                inputs[f"{name}_spelling"] = self._speller.batch([sentences[row] for row in side])
+                batch = [sentences[row] for row in side]
+                inputs[name] = unpack([words[each] for each in batch], len(batch[0]))
+                inputs[f"{name}_spelling"] = self._speller.batch(batch)
             (logits[rows],) = self._look.run(None, inputs)
 
-        unread = [row for row in range(len(sentences)) if row not in words]
+        unread = [row for row, sentence in enumerate(sentences) if sentence not in words]
         _run_all(read, self._batches(sentences, unread))
         _run_all(fill, _pairs_alike(np.array(list(map(len, sentences)))[places]))
         return logits

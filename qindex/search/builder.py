@@ -38,7 +38,7 @@ class Contents:
 
 
 def contents_of_corpus(corpus: Corpus, matcher: Matcher) -> Contents:
-    encoder = Encoder(matcher.form, matcher.encode)
+    encoder = Encoder.of(matcher)
     return Contents(
         matcher.model, encoder, corpus, len(corpus), corpus.metadata_columns, corpus.next_id
     )
@@ -51,10 +51,13 @@ def contents_of_index(source: Session, matcher: Matcher) -> Contents:
         numbers = source.numbers_of(forms)
         return source.vectors(np.array([numbers[form] for form in forms]))
 
+    def stored_words(forms: list[str]) -> dict[str, bytes]:
+        return source.words(source.numbers_of(forms).values())
+
     same = matcher.model.fingerprint == source.about.fingerprint
     return Contents(
         source.model() if same else matcher.model,  # with its calibrated threshold
-        Encoder(matcher.form, stored_vectors if same else matcher.encode),
+        Encoder(matcher.form, stored_vectors, stored_words) if same else Encoder.of(matcher),
         (Question(row.id, row.question, row.answer, row.metadata) for row in source.all_rows()),
         source.counts()[0],
         source.columns,

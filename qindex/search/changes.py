@@ -3,9 +3,11 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from qindex.arrays import Floats
 from qindex.errors import NotFoundError, QindexError
+from qindex.runtime.matcher import Matcher
 from qindex.stores.session import Session, StoredRow
 from qindex.tables.questions import Corpus, Question
 from qindex.tables.table import some_names
@@ -28,6 +30,11 @@ class Changes:
 class Encoder:
     form: Callable[[str], str]
     encode: Callable[[list[str]], Floats]
+    words: Callable[[list[str]], dict[str, bytes]]  # of the forms just encoded
+
+    @classmethod
+    def of(cls, matcher: Matcher) -> Self:
+        return cls(matcher.form, matcher.encode, matcher.recent_words)
 
 
 def lots_of(questions: Iterable[Question]) -> Iterator[list[Question]]:
@@ -76,7 +83,7 @@ def put(
     forms = [encoder.form(question.text) for question in lot]
     numbers = session.numbers_of(forms)
     if new := [form for form in dict.fromkeys(forms) if form not in numbers]:
-        numbers |= session.add_texts(new, encoder.encode(new))
+        numbers |= session.add_texts(new, encoder.encode(new), encoder.words(new))
     rows, next_id, last = [], int(session.about.next_id), session.last_position()
     for (row_id, *cells), form in zip(lot, forms, strict=True):
         if not row_id:

@@ -279,7 +279,7 @@ class Index:
     def _add(self, corpus: Corpus, progress: bool) -> changes.Changes:
         with self._store.writing() as session, builder.progress_bar(len(corpus), progress) as bar:
             matcher = self._matcher_of(session)
-            return changes.add(session, corpus, changes.Encoder(matcher.form, matcher.encode), bar)
+            return changes.add(session, corpus, changes.Encoder.of(matcher), bar)
 
     def _pair_scores(self, session: Session, threshold: float | None) -> PairScores:
         matcher = self._matcher_of(session)

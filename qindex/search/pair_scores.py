@@ -60,7 +60,8 @@ class PairScores:
         scores = self._matcher.engine.judge(vectors[::2], vectors[1::2])
         hopeful = log_odds(scores) >= self._least_hope
         kept = [(one, other) for one, other in pairs[hopeful].tolist()]
-        forms = self.session.forms(np.unique(pairs[hopeful]).tolist())
+        forms = self.session.forms(texts := np.unique(pairs[hopeful]).tolist())
+        self._matcher.recall_words(self.session.words(texts))
         final = self._matcher.review([(forms[a], forms[b]) for a, b in kept], scores[hopeful])
         self._known.update(zip(kept, (settle(each, False) for each in final.tolist()), strict=True))
 

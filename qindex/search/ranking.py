@@ -51,6 +51,7 @@ class Search:
             kept = finalists >= 0
             asked, texts = [forms[row] for row in kept.nonzero()[0]], finalists[kept].tolist()
             form_of = self.session.forms(texts)
+            self.matcher.recall_words(self.session.words(texts))
             pairs = [(form, form_of[text]) for form, text in zip(asked, texts, strict=True)]
             final = self.matcher.review(
                 pairs, np.take_along_axis(scores, best, axis=1)[kept]

@@ -17,11 +17,13 @@ _TABLES = {
                 format int""",
     "model": "settings text, weights bytea",
     "texts": "number bigint primary key, canonical text not null, vector halfvec({size}) not null",
+    "words": "number bigint primary key, vectors bytea not null",
     "questions": """position bigint primary key, id text unique not null, question text not null,
                     answer text, metadata jsonb not null, text bigint not null""",
 }
 _VERDICTS = """key1 text, key2 text, question1 text, question2 text, duplicate boolean,
                primary key (key1, key2)"""
+_WORDS_AT_ONCE = 2048
 _INDEXES = (
     "texts using hash (canonical)",  # a B-tree takes no long text
     "texts using hnsw (vector halfvec_l2_ops)",
@@ -62,12 +64,18 @@ def _fill(connection: Connection, schema: str, draft: Session) -> None:
             forms = draft.forms(numbers.tolist())
             for number, vector in zip(numbers.tolist(), session.pack(vectors), strict=True):
                 copy.write_row((number, forms[number], vector))
+    with connection.cursor().copy(f"copy {schema}.words from stdin (format binary)") as copy:
+        copy.set_types(["int8", "bytea"])
+        for start in range(0, draft.about.next_text, _WORDS_AT_ONCE):
+            sql = "select number, vectors from words where number >= ? and number < ?"
+            for words in draft.run(sql, start, start + _WORDS_AT_ONCE):
+                copy.write_row(words)
     with connection.cursor().copy(f"copy {schema}.questions from stdin") as copy:
         for row in draft.all_rows():
             copy.write_row(row.stored())
     for index in _INDEXES:
         session.run(f"create index on {schema}.{index}")
-    session.run(f"analyze {schema}.texts, {schema}.questions")
+    session.run(f"analyze {schema}.texts, {schema}.words, {schema}.questions")
 
 
 def _swap(connection: Connection[Any], schema: str, new: str, draft: Session) -> None:

@@ -172,10 +172,20 @@ class Session(ABC):
         found = self.run(f"select text from questions where {test}", *parameters)
         return np.unique(np.array(found, dtype=np.int64))
 
-    def add_texts(self, forms: Sequence[str], vectors: Floats) -> dict[str, int]:
+    def words(self, texts: Iterable[int]) -> dict[str, bytes]:
+        """By form, the word vectors of those that have them stored."""
+        sql = f"""select canonical, vectors from words join texts using (number)
+                  where number {self.AMONG}"""
+        return dict(self.run(sql, self.listed(texts)))
+
+    def add_texts(
+        self, forms: Sequence[str], vectors: Floats, words: Mapping[str, bytes]
+    ) -> dict[str, int]:
         numbers = {form: number for number, form in enumerate(forms, self.about.next_text)}
         rows = zip(numbers.values(), forms, self.pack(vectors), strict=True)
         self.run_each("insert into texts (number, canonical, vector) values (?, ?, ?)", rows)
+        kept = ((numbers[form], words[form]) for form in forms if form in words)
+        self.run_each("insert into words (number, vectors) values (?, ?)", kept)
         self.note(next_text=self.about.next_text + len(forms))
         return numbers
 
@@ -183,6 +193,8 @@ class Session(ABC):
         sql = f"""delete from texts where number {self.AMONG}
                   and not exists (select 1 from questions where text = number) returning number"""
         if dropped := self.run(sql, self.listed(texts)):
+            gone = self.listed(number for (number,) in dropped)
+            self.run(f"delete from words where number {self.AMONG}", gone)
             self.note(removed_texts=self.about.removed_texts + len(dropped))
 
     # Rows

@@ -10,7 +10,7 @@ from qindex.model.saved import SavedModel
 from qindex.stores.session import INDEX_FORMAT
 from qindex.tables.ids import next_free_number
 
-TABLES = ("about", "model", "texts", "questions")  # all that a build replaces
+TABLES = ("about", "model", "texts", "words", "questions")  # all that a build replaces
 
 _PAGE_BYTES = 16384  # the usual 4,096 hold only three vectors, and waste a fifth
 
@@ -33,7 +33,7 @@ def create(path: Path, about: dict[str, Any], model: SavedModel) -> None:
             rows.create({"position": int, **cells, "text": int}, pk="position")
             rows.create_index(["id"], unique=True)
             rows.create_index(["text"])
-            _create_verdicts(database.conn, "main")
+            _create_since_format_1(database.conn, "main")
 
 
 def upgrade(connection: sqlite3.Connection, schema: str) -> None:
@@ -51,11 +51,12 @@ def upgrade(connection: sqlite3.Connection, schema: str) -> None:
     )
     run(f"drop table if exists {schema}.about")
     run(f"alter table {schema}.upgraded rename to about")
-    _create_verdicts(connection, schema)
+    _create_since_format_1(connection, schema)
     run(f"pragma {schema}.user_version = {INDEX_FORMAT}")
 
 
-def _create_verdicts(connection: sqlite3.Connection, schema: str) -> None:
+def _create_since_format_1(connection: sqlite3.Connection, schema: str) -> None:
+    connection.execute(f"create table {schema}.words (number integer primary key, vectors blob)")
     connection.execute(
         f"""create table {schema}.verdicts (key1 text, key2 text, question1 text, question2 text,
                                             duplicate integer, primary key (key1, key2))"""
