@@ -22,7 +22,7 @@ from benchmarks.speed import cost
 Groups: TypeAlias = Iterable[Iterable[int]]  # of places in the corpus
 Scorer: TypeAlias = Callable[[Groups], tuple[float, float, float]]
 
-_THRESHOLDS = np.arange(0.8, 1, 0.005)
+_THRESHOLDS = np.arange(0.7, 1, 0.005)
 
 
 def scorer(corpus: pd.DataFrame) -> Scorer:
@@ -44,7 +44,8 @@ def scorer(corpus: pd.DataFrame) -> Scorer:
 
 def by_semhash(questions: list[str]) -> Iterator[Groups]:
     place = {question: at for at, question in enumerate(questions)}
-    result = SemHash.from_records(questions, model=peers.static_model()).self_deduplicate(0.8)
+    hashed = SemHash.from_records(questions, model=peers.static_model())
+    result = hashed.self_deduplicate(float(_THRESHOLDS[0]))
     for threshold in _THRESHOLDS:
         result.rethreshold(float(threshold))
         yield [

@@ -107,8 +107,10 @@ def draw(found: Figures, picture: Path) -> None:
         for model in dict.fromkeys(model for model, _ in found):
             points = {rows: each[name] for (of, rows), each in found.items() if of == model}
             axes.plot(list(points), list(points.values()), marker="o", label=model)
-        axes.set(title=name.replace("`", ""), xlabel="Questions", xscale="log", ylim=(0, None))
-    figure.axes[0].set(yscale="log", ylim=(1, None))
+        axes.set(title=name.replace("`", ""), xlabel="Questions", xscale="log")
+    figure.axes[0].set(yscale="log")
+    for axes in figure.axes[1:]:
+        axes.set(ylim=(0, 1.1 * axes.dataLim.ymax))
     figure.axes[0].legend()
     save(figure, picture)
 
