@@ -39,7 +39,8 @@ def verdicts(matcher: Matcher, datasets: Path) -> dict[str, list[bool]]:
 
 def main(datasets: Path, model: str = "default") -> None:
     reference = Matcher.load(model)
-    reference.engine = TorchEngine(reference.model, reference.device, half=True)
+    on_gpu = reference.device == "cuda"  # half precision cripples many a CPU
+    reference.engine = TorchEngine(reference.model, reference.device, half=on_gpu)
     int8 = verdicts(Matcher.load(model, device="cpu"), datasets)
     print_table(
         ["", "Verdicts", f"Same in int8 and in torch on {reference.device}"],
