@@ -19,6 +19,7 @@ from qindex.runtime.word_cache import WordCache, pack, unpack
 _BATCH_PAIRS = 256
 _LOOKS_AT_ONCE = 4096  # their questions' word vectors are held together
 _LOOK_WORDS = 512
+_FEW_LOOKS = 16  # done before threads would pay for their start
 _MAX_THREADS = 16
 
 Batch = TypeVar("Batch")
@@ -89,7 +90,8 @@ class OnnxEngine:
 
         unread = [row for row, sentence in enumerate(sentences) if sentence not in words]
         _run_all(read, self._batches(sentences, unread))
-        _run_all(fill, _pairs_alike(np.array(list(map(len, sentences)))[places]))
+        alike = _pairs_alike(np.array(list(map(len, sentences)))[places])
+        _run_all(fill, alike, threads=len(pairs) > _FEW_LOOKS)
         return logits
 
     def _batches(self, sentences: Sequence[Sentence], wanted: Iterable[int]) -> Iterator[list[int]]:
@@ -114,10 +116,10 @@ class OnnxEngine:
         return list(self._encoder.run(None, inputs))
 
 
-def _run_all(work: Callable[[Batch], None], batches: Iterable[Batch]) -> None:
+def _run_all(work: Callable[[Batch], None], batches: Iterable[Batch], threads: bool = True) -> None:
     batches = list(batches)
     with ThreadPoolExecutor(_cores()) as pool:  # none is kept, for a fork would hang on it
-        list((pool.map if len(batches) > 1 else map)(work, batches))
+        list((pool.map if threads and len(batches) > 1 else map)(work, batches))
 
 
 def _pairs_alike(lengths: Integers) -> Iterator[list[int]]:

@@ -11,7 +11,7 @@ from psycopg.types.json import Jsonb
 from qindex.arrays import Floats
 from qindex.stores.session import FEW_TEXTS, INDEX_FORMAT, Filter, Session
 
-_LEAST_EFFORT, _MOST_EFFORT = 100, 1000  # hnsw.ef_search; the most is pgvector's limit
+_LEAST_EFFORT, _MOST_EFFORT = 200, 1000  # hnsw.ef_search; the most is pgvector's limit
 
 
 class PostgresSession(Session):
