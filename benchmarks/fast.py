@@ -7,7 +7,7 @@ import typer
 
 from benchmarks.generated import corpus_file
 from benchmarks.report import print_table
-from benchmarks.speed import cost
+from benchmarks.speed import compile_model, cost
 
 PEER = """
 import csv, sys
@@ -21,7 +21,7 @@ SemHash.from_records(questions, model=model).self_deduplicate()
 
 def main(datasets: Path, model: str = "fast", rows: int = 100_000) -> None:
     corpus = str(corpus_file(datasets, rows))
-    cost("-m", "qindex", "compare", "a", "b", "--model", model)  # compiles it, on a first use
+    compile_model(model)
     cost("-c", "from benchmarks import peers; peers.static_model()")
     with tempfile.TemporaryDirectory() as folder:
         shared = ["--index", folder, "--device", "cpu"]

@@ -15,7 +15,7 @@ import typer
 
 from benchmarks.generated import corpus_file, index_folder, new_questions
 from benchmarks.report import print_table
-from benchmarks.speed import QUESTION, Cost, cost
+from benchmarks.speed import QUESTION, Cost, compile_model, cost
 
 Result = TypeVar("Result")
 
@@ -83,7 +83,7 @@ def measure(datasets: Path, model: str, rows: int) -> dict[str, float]:
     def run(*arguments: str) -> Cost:
         return cost("-m", "qindex", *arguments, "--index", str(folder), "--device", "cpu")
 
-    cost("-m", "qindex", "compare", "a", "b", "--model", model)  # compiles it, on a first use
+    compile_model(model)
     shutil.rmtree(folder, ignore_errors=True)
     build = run("build", str(corpus), "--model", model)
     sizes = {file.suffix: file.stat().st_size / 1e6 for file in folder.iterdir()}

@@ -63,6 +63,11 @@ def cost(*arguments: str, python: str = sys.executable) -> Cost:
     return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6)
 
 
+def compile_model(model: str) -> None:
+    """So that no timed process is the model's first use."""
+    cost("-m", "qindex", "compare", "a", "b", "--model", model)
+
+
 def race(job: str, runners: dict[str, Callable[[], Cost]], rounds: int) -> Iterator[list[str]]:
     """qindex is the first runner. They take turns, so that all meet any drift of the machine."""
     turns = [[run() for run in runners.values()] for _ in range(rounds)]
@@ -75,7 +80,7 @@ def race(job: str, runners: dict[str, Callable[[], Cost]], rounds: int) -> Itera
 def main(
     datasets: Path, model: str = "default", rounds: int = 3, onnx_python: str | None = None
 ) -> None:
-    cost("-m", "qindex", "compare", "a", "b", "--model", model)  # compiles it, on a first use
+    compile_model(model)
     cost("-c", "from benchmarks import peers; peers.backbone()")
     with tempfile.TemporaryDirectory() as folder:
         in_float32 = DEFAULT_BACKBONE, '{"model_kwargs": {"dtype": "float32"}}'
