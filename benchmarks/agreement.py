@@ -8,12 +8,12 @@ import typer
 
 from benchmarks.report import print_table
 from qindex import Index, Matcher
+from qindex.io.columns import Columns
+from qindex.io.pairs import read_pairs
+from qindex.io.questions import read_questions
 from qindex.runtime.torch_engine import TorchEngine
 from qindex.search.builder import contents_of_corpus, fill
 from qindex.stores.store import store_at
-from qindex.tables.columns import Columns
-from qindex.tables.pairs import read_pairs
-from qindex.tables.questions import read_questions
 
 
 def verdicts(matcher: Matcher, datasets: Path) -> dict[str, list[bool]]:

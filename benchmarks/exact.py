@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from qindex.arrays import Floats, Integers
 from qindex.stores.folder import FolderStore
 from qindex.stores.session import Filter, Session
 from qindex.stores.snapshots import exact_index
+from qindex.types import Floats, Integers
 
 
 class ExactStore(FolderStore):

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from qindex.files import replacing
-from qindex.text import canonical
+from qindex.text import normalise
 
 WORK = Path("indexes/benchmarks")
 
@@ -20,7 +20,7 @@ def questions(datasets: Path, seed: int) -> Iterator[str]:
     while True:
         start, end = rng.choices(pool, k=2)
         question = " ".join(start[: (len(start) + 1) // 2] + end[(len(end) + 1) // 2 :])
-        if (key := hash(canonical(question))) not in seen:
+        if (key := hash(normalise(question))) not in seen:
             seen.add(key)
             yield question
 

@@ -50,7 +50,7 @@ def operations_a_token(graph: Path) -> int:
 
 def main(datasets: Path) -> None:
     matcher = Matcher.load("default", device="cpu")
-    words = matcher.model.architecture.reading.words
+    words = matcher.model.architecture.normaliser.words
     forms = list(map(matcher.form, pd.read_csv(datasets / "q2q/corpus.csv").question))
     folder, sentences = compiled_folder(matcher.model), list(map(words, forms))
     reader = BackboneReader(folder)

@@ -11,13 +11,13 @@ from scipy.sparse import csr_array
 from benchmarks import peers as peer_systems
 from benchmarks.report import percent, print_table
 from qindex import Matcher
-from qindex.arrays import Flags, Floats
 from qindex.evaluation.pair_measures import choose_threshold, measure_pairs
 from qindex.evaluation.run import evaluate_pairs, evaluate_search
 from qindex.evaluation.search_measures import RECALL_DEPTH, GroupedCorpus
-from qindex.tables import roles
-from qindex.tables.pairs import Pair, read_labelled_pairs
-from qindex.tables.reading import read_tables
+from qindex.io import roles
+from qindex.io.pairs import Pair, read_labelled_pairs
+from qindex.io.reading import read_tables
+from qindex.types import Flags, Floats
 
 
 class Sets:

@@ -9,9 +9,9 @@ from benchmarks.helpdesk import HelpDesk
 from benchmarks.report import print_table
 from qindex import Matcher
 from qindex.evaluation.pair_measures import calibration_error
-from qindex.figures import charts
-from qindex.figures.run import save
-from qindex.tables.pairs import labels_of, read_labelled_pairs
+from qindex.io.pairs import labels_of, read_labelled_pairs
+from qindex.nsurl.figures import charts
+from qindex.nsurl.figures.run import save
 
 
 def main(

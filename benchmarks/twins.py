@@ -12,7 +12,7 @@ from benchmarks import peers
 from benchmarks.report import percent, print_table
 from benchmarks.searching import first_matches, row_of
 from benchmarks.written import dev_groups
-from qindex.text import canonical
+from qindex.text import normalise
 
 DIALECTS = ("levantine", "egyptian", "gulf", "maghrebi")
 
@@ -44,7 +44,7 @@ def hit_at_1(twins: Twins, model: str) -> float:
 
 def untrained(twins: Twins, meaning: peers.Embed) -> list[int]:
     """The nearest by the backbone's cosine plus that of character TF-IDF."""
-    standard, asked = (list(map(canonical, side)) for side in (twins.standard, twins.asked))
+    standard, asked = (list(map(normalise, side)) for side in (twins.standard, twins.asked))
     spelling = peers.character_tfidf(standard)
     closeness = meaning(twins.asked) @ meaning(twins.standard).T
     closeness += (spelling(asked) @ spelling(standard).T).toarray()

@@ -19,10 +19,10 @@ from benchmarks.twins import hit_at_1, twin_sets
 from benchmarks.written import GROUPS
 from qindex import Matcher
 from qindex.evaluation.run import evaluate_pairs
-from qindex.figures.run import save
+from qindex.io.pairs import read_labelled_pairs
 from qindex.model.architecture import Architecture
 from qindex.model.saved import SETTINGS_FILE
-from qindex.tables.pairs import read_labelled_pairs
+from qindex.nsurl.figures.run import save
 from qindex.training.dataset import DataFiles
 from qindex.training.recipe import Recipe
 from qindex.training.run import train

@@ -1,13 +1,14 @@
 """Arabic text: the many ways to type a question, reduced to one.
 
-Stored models and indexes depend on these rules. A change to them needs a new model format.
+Stored models and indexes depend on these rules. To change them, add a text format.
 """
 
+import html
 import re
 import string
 import unicodedata
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 MAX_WORDS = 128
 _MAX_WORD_LENGTH = 64
@@ -37,6 +38,37 @@ _SAME_CHARACTER = str.maketrans(
 # Marks that say nothing at either end of a question. Not + or #, which tell C from C++ and C#.
 _EDGE_MARKS = " ?!.,;:'\""
 
+# Unicode's normal forms sort a run of combining marks in quadratic time. A grapheme joiner cuts
+# the run, as in the Stream-Safe Text Format of UAX #15.
+_RUN_OF_MARKS = re.compile(r"(?:[^\w\s]|[\uff9e\uff9f]){30}")
+_JOINER = "\u034f"
+
+_ENTITY = re.compile(r"&(?:amp;){0,3}(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z]\w{1,30});")
+# NFKD would run these into the number before them: 10² as 102, and 1½ as 11/2.
+_POWER = re.compile("[⁰¹²³⁴-⁹⁺⁻ⁿ]+")
+_FRACTION = re.compile("[¼-¾⅐-⅞]")
+_DRAWN_OUT = re.compile(r"([اوي])\1{2,}")
+_SKIN_TONE = re.compile("[\U0001f3fb-\U0001f3ff]")
+_EMOJI = re.compile("([\u2600-\u27bf\u2b00-\u2bff\U0001f300-\U0001faff])\\1*")
+_OPENING_POINT = re.compile(r"\s*\. ?[a-z0-9]")  # .NET, .5
+_FACTORIAL = re.compile(r"(?:[0-9)]|\b[a-z]) ?$")
+
+# Letters that an Urdu, Sindhi or Pashto keyboard gives in place of Arabic ones.
+_KEYBOARD_LETTERS = str.maketrans("ےۍېێۃںڪٲٳ۔⁄−", "ييييهنكاا./-")
+_HONORIFICS = {
+    ord(ligature): f" {words} "
+    for ligature, words in {
+        "\ufd40": "رحمه الله", "\ufd41": "رضي الله عنه", "\ufd42": "رضي الله عنها",
+        "\ufd43": "رضي الله عنهم", "\ufd44": "رضي الله عنهما", "\ufd45": "رضي الله عنهن",
+        "\ufd46": "صلى الله عليه وآله", "\ufd47": "عليه السلام", "\ufd48": "عليهم السلام",
+        "\ufd49": "عليهما السلام", "\ufd4a": "عليه الصلاة والسلام", "\ufd4b": "قدس سره",
+        "\ufd4c": "صلى الله عليه وآله وسلم", "\ufd4d": "عليها السلام", "\ufd4e": "تبارك وتعالى",
+        "\ufd4f": "رحمهم الله", "\ufdcf": "سلامه علينا", "\ufdfa": "صلى الله عليه وسلم",
+        "\ufdfb": "جل جلاله", "\ufdfd": "بسم الله الرحمن الرحيم", "\ufdfe": "سبحانه وتعالى",
+        "\ufdff": "عز وجل",
+    }.items()
+}  # fmt: skip
+
 
 def storable(text: str) -> str:
     """Without NUL, which PostgreSQL refuses, and without half a character, which UTF-8 does."""
@@ -50,46 +82,73 @@ def split_punctuation(text: str) -> str:
 
 def fold(text: str) -> str:
     """Spell a text without hamza seats, diacritics, capitals or presentation forms."""
-    decomposed = unicodedata.normalize("NFKD", _SPACING_VOWEL.sub("", text))
+    decomposed = _unicode_form("NFKD", _SPACING_VOWEL.sub("", text))
     plain = _UNSPOKEN.sub("", decomposed).lower().translate(_SAME_CHARACTER)
-    return unicodedata.normalize("NFC", plain)
+    return _unicode_form("NFC", plain)
 
 
-def canonical(question: str) -> str:
-    """The form that a model reads. Questions with the same one are the same question.
+def normalise(question: str) -> str:
+    """The text that a model reads. It is empty when there is nothing to read.
 
-    It is empty when there is nothing to read.
-
-    >>> canonical("كَيـف أطبخ الأرز؟") == canonical("كيف اطبخ الارز ?")
+    >>> normalise("كَيـف أطبخ الأرز؟") == normalise("كيف&nbsp;اطبخ الارز ?")
     True
+    >>> normalise("10² + 5!")
+    '10 ^ 2 + 5 !'
     """
-    return split_punctuation(fold(question)).strip(_EDGE_MARKS)
-
-
-def words_read(canonical_form: str) -> list[str]:
-    """The words that a model is given: the start of a long question, and always a question mark.
-
-    The backbone matches questions better when they end in one, and people often leave it out.
-    """
-    return [*_first_words(canonical_form), "?"]
+    text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]};"), question)
+    text = _FRACTION.sub(r" \g<0>", _POWER.sub(r"^\g<0>", text)).translate(_HONORIFICS)
+    text = _DRAWN_OUT.sub(r"\1", fold(text).translate(_KEYBOARD_LETTERS))
+    spaced = split_punctuation(_EMOJI.sub(r" \1 ", _SKIN_TONE.sub("", text)))
+    core = spaced.strip(_EDGE_MARKS)
+    after = spaced[len(spaced.rstrip(_EDGE_MARKS)) :]
+    point = ". " if _OPENING_POINT.match(text) else ""
+    factorial = " !" if after.startswith(" !") and _FACTORIAL.search(core[-3:]) else ""
+    return point + core + factorial
 
 
 def as_written(question: str) -> str:
-    """The form that the published systems read. It is empty when the canonical one is."""
+    """The text that the published systems read. It is empty when there is nothing to read."""
     whole = question.encode(errors="ignore").decode()  # no tokenizer takes half a surrogate pair
-    return split_punctuation(whole) if canonical(question) else ""
+    return split_punctuation(whole) if _normalise_format_2(question) else ""
 
 
-def _first_words(form: str) -> list[str]:
-    return [word[:_MAX_WORD_LENGTH] for word in form.split(maxsplit=MAX_WORDS)[:MAX_WORDS]]
+def words_read(normalised: str) -> list[str]:
+    """The words that a model is given: the start of a long question, and always a question mark.
+
+    The backbone matches questions better when they end in one, and people often leave it out.
+    It has a token for few emoji, so it reads their names.
+    """
+    return _words_format_2(_EMOJI.sub(_emoji_name, normalised))
 
 
-class Reading(NamedTuple):
-    """How a model takes text: a question becomes a form, and the form becomes words."""
+def _emoji_name(emoji: re.Match[str]) -> str:
+    return split_punctuation(unicodedata.name(emoji[1], emoji[1]).lower())
 
-    form: Callable[[str], str]
+
+def _unicode_form(form: Literal["NFKD", "NFC"], text: str) -> str:
+    cut = _RUN_OF_MARKS.sub(rf"\g<0>{_JOINER}", text)
+    return unicodedata.normalize(form, cut).replace(_JOINER, "")
+
+
+def _normalise_format_2(question: str) -> str:
+    return split_punctuation(fold(question)).strip(_EDGE_MARKS)
+
+
+def _words_format_2(normalised: str) -> list[str]:
+    return [*_first_words(normalised), "?"]
+
+
+def _first_words(text: str) -> list[str]:
+    return [word[:_MAX_WORD_LENGTH] for word in text.split(maxsplit=MAX_WORDS)[:MAX_WORDS]]
+
+
+class Normaliser(NamedTuple):
+    """How a model takes a question: it is normalised, and then cut into words."""
+
+    normalise: Callable[[str], str]
     words: Callable[[str], list[str]]
 
 
-CANONICAL = Reading(canonical, words_read)
-AS_WRITTEN = Reading(as_written, _first_words)
+FORMAT_2 = Normaliser(_normalise_format_2, _words_format_2)
+FORMAT_3 = Normaliser(normalise, words_read)
+AS_WRITTEN = Normaliser(as_written, _first_words)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qindex import QindexError
-from qindex.tables.pairs import Pair, questions_of, read_labelled_pairs
+from qindex.io.pairs import Pair, questions_of, read_labelled_pairs
 from qindex.text import as_written
 from qindex.training.augment_file import StepCounts, augment_and_count, augment_file
 from qindex.training.augmentation import augment, transitive, without_contradictions

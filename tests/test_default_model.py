@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from qindex import Index, Matcher
+from qindex.io.questions import read_queries
 from qindex.model.saved import SavedModel
 from qindex.runtime.torch_engine import TorchEngine
-from qindex.tables.questions import read_queries
-from qindex.text import canonical, words_read
+from qindex.text import normalise, words_read
 from tests.conftest import ROOT, SAMPLE
 
 FOLDER = ROOT / "qindex" / "pretrained"
@@ -47,7 +47,7 @@ def test_rewordings_are_duplicates_and_new_questions_are_not(index, question, du
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("name", SHIPPED)
 def test_int8_vectors_are_close_to_torch_s(name, device):
-    sentences = [words_read(canonical(question)) for question in read_queries(SAMPLE)]
+    sentences = [words_read(normalise(question)) for question in read_queries(SAMPLE)]
     int8 = Matcher.load(name, device="cpu")
     expected = TorchEngine(int8.model, device).encode(sentences)
     cosines = np.sum(int8.engine.encode(sentences) * expected, axis=1)
@@ -57,7 +57,7 @@ def test_int8_vectors_are_close_to_torch_s(name, device):
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_half_precision_keeps_the_vectors_and_the_second_look(device):
-    sentences = [words_read(canonical(question)) for question in read_queries(SAMPLE)]
+    sentences = [words_read(normalise(question)) for question in read_queries(SAMPLE)]
     model, pairs = SavedModel.load("default"), list(pairwise(sentences))
     full, half = TorchEngine(model, "cpu"), TorchEngine(model, device, half=True)
     expected, vectors = full.encode(sentences), half.encode(sentences)

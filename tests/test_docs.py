@@ -9,8 +9,8 @@ import pytest
 import typer.main
 
 from qindex.cli.app import app
-from qindex.tables import roles
-from qindex.tables.table import Role
+from qindex.io import roles
+from qindex.io.table import Role
 from qindex.training.recipe_file import load_recipe, recipe_names
 from tests.conftest import ROOT
 

@@ -10,11 +10,11 @@ from gensim.models import FastText, Word2Vec
 from gensim.models.fasttext import save_facebook_model
 
 from qindex import Index, Matcher, QindexError
-from qindex.embedders.contextual import ContextualEmbedder
-from qindex.embedders.elmo import Elmo
-from qindex.embedders.table import WordTable
-from qindex.embedders.translator import Translator
-from qindex.embedders.vector_sources import read_vectors
+from qindex.nsurl.embedders.contextual import ContextualEmbedder
+from qindex.nsurl.embedders.elmo import Elmo
+from qindex.nsurl.embedders.table import WordTable
+from qindex.nsurl.embedders.translator import Translator
+from qindex.nsurl.embedders.vector_sources import read_vectors
 from qindex.text import as_written
 from qindex.training.dataset import DataFiles
 from qindex.training.run import train

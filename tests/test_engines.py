@@ -6,7 +6,7 @@ import pytest
 from qindex.model.saved import SavedModel
 from qindex.runtime.onnx_engine import OnnxEngine
 from qindex.runtime.torch_engine import TorchEngine
-from qindex.text import canonical, words_read
+from qindex.text import normalise, words_read
 from tests import tiny
 
 QUESTIONS = [
@@ -16,7 +16,7 @@ QUESTIONS = [
     "café 你好 🙂",
     "كلمة " * 500,
 ]
-SENTENCES = [words_read(canonical(question)) for question in QUESTIONS]
+SENTENCES = [words_read(normalise(question)) for question in QUESTIONS]
 
 
 @pytest.fixture(scope="module")

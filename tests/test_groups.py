@@ -10,9 +10,9 @@ import safetensors.numpy
 
 from qindex import QindexError
 from qindex.evaluation.run import evaluate
+from qindex.io.groups import Member, members_of, read_pairs_or_groups
+from qindex.io.pairs import Pair, questions_of
 from qindex.model.saved import SavedModel
-from qindex.tables.groups import Member, members_of, read_pairs_or_groups
-from qindex.tables.pairs import Pair, questions_of
 from qindex.training.batches import draw_batches
 from qindex.training.dataset import DataFiles, load_dataset
 from qindex.training.examples import Examples

@@ -3,7 +3,7 @@ import pytest
 
 from qindex.evaluation.pair_measures import choose_threshold, measure_pairs
 from qindex.evaluation.search_measures import GroupedCorpus, SearchMeasures
-from qindex.tables.table import Table
+from qindex.io.table import Table
 
 
 def test_f1_is_of_the_duplicate_label():

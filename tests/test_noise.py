@@ -1,9 +1,9 @@
 import numpy as np
 
-from qindex.text import canonical, words_read
+from qindex.text import normalise, words_read
 from qindex.training.noise import retyped, with_other_yeh
 
-SENTENCE = words_read(canonical("لماذا لا يصل تحويل 2500 ريال الى حسابي"))
+SENTENCE = words_read(normalise("لماذا لا يصل تحويل 2500 ريال الى حسابي"))
 
 
 def draws(change, sentence=SENTENCE):
@@ -23,7 +23,7 @@ def test_retyping_spares_numbers_and_short_words():
 
 
 def test_retyped_text_is_as_the_model_reads_it():
-    assert all(text.split() == words_read(canonical(text)) for text in draws(retyped))
+    assert all(text.split() == words_read(normalise(text)) for text in draws(retyped))
 
 
 def test_only_a_final_yeh_is_swapped_and_seldom():

@@ -11,14 +11,14 @@ import safetensors.numpy
 import torch
 
 from qindex import Index, Matcher, QindexError
-from qindex.baselines.ngrams import CLASSIFIERS, LinearNetwork
-from qindex.baselines.siamese import SiameseNetwork
-from qindex.baselines.stems import stems, tags
-from qindex.embedders.table import Keys, WordTable
 from qindex.evaluation.run import evaluate
+from qindex.io.pairs import read_labelled_pairs
 from qindex.model.architecture import NgramArchitecture
 from qindex.model.saved import SavedModel
-from qindex.tables.pairs import read_labelled_pairs
+from qindex.nsurl.baselines.ngrams import CLASSIFIERS, LinearNetwork
+from qindex.nsurl.baselines.siamese import SiameseNetwork
+from qindex.nsurl.baselines.stems import stems, tags
+from qindex.nsurl.embedders.table import Keys, WordTable
 from qindex.training.dataset import DataFiles, load_dataset
 from qindex.training.history import History
 from qindex.training.recipe_file import load_recipe, recipe_names

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from qindex import QindexError
-from qindex.tables.columns import Columns
-from qindex.tables.pairs import Pair, read_labelled_pairs
-from qindex.tables.questions import read_queries, read_questions
+from qindex.io.columns import Columns
+from qindex.io.pairs import Pair, read_labelled_pairs
+from qindex.io.questions import read_queries, read_questions
 
 CLEAN = 'id,question,answer\n007,كيف أطبخ الأرز؟,"اغسله, ثم\nاسلقه"\n8,ما عاصمة المغرب؟,الرباط\n'
 ROWS = [("007", "كيف أطبخ الأرز؟", "اغسله, ثم\nاسلقه"), ("8", "ما عاصمة المغرب؟", "الرباط")]

@@ -9,8 +9,8 @@ import safetensors.numpy
 
 from qindex import Matcher, QindexError
 from qindex.evaluation.run import evaluate
+from qindex.io.pairs import questions_of
 from qindex.model.saved import SavedModel
-from qindex.tables.pairs import questions_of
 from qindex.training.augmentation import augment
 from qindex.training.batches import draw_batches
 from qindex.training.dataset import DataFiles, load_dataset

@@ -14,8 +14,8 @@ from benchmarks.paper.plan import Run, Study
 from qindex.errors import QindexError
 from qindex.evaluation.vote import Ballot, score_with_each
 from qindex.files import replacing
+from qindex.io.pairs import read_labelled_pairs
 from qindex.model.saved import SETTINGS_FILE
-from qindex.tables.pairs import read_labelled_pairs
 from qindex.training.card import CARD_FILE
 from qindex.training.dataset import DataFiles
 from qindex.training.history import History

@@ -10,7 +10,7 @@ from benchmarks.paper.results import Result
 from benchmarks.paper.timing import stored_timings
 from benchmarks.report import percent, print_table
 from qindex.evaluation.vote import Ballot, VoteMeasures, measure_vote
-from qindex.tables.pairs import read_labelled_pairs
+from qindex.io.pairs import read_labelled_pairs
 from qindex.training.augment_file import augment_and_count
 
 NOT_RUN = "not run"

@@ -11,7 +11,7 @@ from dataclasses import asdict, astuple
 from typing import TYPE_CHECKING, Any
 
 from qindex.json_line import json_line
-from qindex.text import canonical
+from qindex.text import normalise
 
 if TYPE_CHECKING:
     from qindex.runtime.explanation import Explanation
@@ -69,7 +69,7 @@ def print_text(text: str, indent: int = 0) -> None:
 def print_result(result: "QueryResult") -> None:
     print_text(result.query)
     if not result.matches:
-        print("No row to match it with." if canonical(result.query) else "No question in this row.")
+        print("No row to match it with." if normalise(result.query) else "No question in this row.")
     else:
         answer = "asked already." if result.duplicate else "not asked yet. The nearest questions:"
         print(f"Probably {answer}" if result[0].doubtful else answer[0].upper() + answer[1:])

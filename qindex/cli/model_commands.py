@@ -46,7 +46,7 @@ def compare(
     if [first, second].count(None) != (2 if file else 0):
         raise BadParameter("Give either two questions or --file.")
 
-    from qindex.tables.pairs import read_pairs
+    from qindex.io.pairs import read_pairs
 
     judge = _judge(model, index, device)
     comparisons = (

@@ -50,9 +50,9 @@ def query(
     if text and (text == "-" or (text.endswith(_FILE_ENDINGS) and " " not in text)):
         raise BadParameter(f"To ask the questions of a file, give --file {text}")
 
+    from qindex.io.questions import read_queries
     from qindex.search.filters import parse_conditions
     from qindex.search.index import Index
-    from qindex.tables.questions import read_queries
 
     kept = parse_conditions(where or ())
     with Index.open(index, device=device) as opened:
@@ -81,9 +81,9 @@ def dedup(
 
     Example: qindex dedup --out groups.xlsx --out report.html
     """
+    from qindex.io.writing import check_destination
     from qindex.search.exports import GROUP_FORMATS, write_groups
     from qindex.search.index import Index
-    from qindex.tables.writing import check_destination
 
     for file in out or ():
         check_destination(file, GROUP_FORMATS)

@@ -140,7 +140,7 @@ def plot(
     if (mark or question) and not model:
         raise BadParameter("--mark and --question need --model.")
 
-    from qindex.figures import run
+    from qindex.nsurl.figures import run
 
     for path in run.plot(
         files,

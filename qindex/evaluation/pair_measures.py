@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from qindex.arrays import Flags, Floats
+from qindex.types import Flags, Floats
 
 
 @dataclass(frozen=True)

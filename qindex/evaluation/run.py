@@ -9,12 +9,12 @@ from qindex.errors import QindexError
 from qindex.evaluation.pair_measures import PairMeasures, measure_pairs
 from qindex.evaluation.search_measures import RECALL_DEPTH, GroupedCorpus, SearchMeasures
 from qindex.evaluation.vote import VoteMeasures, each_model, measure_vote, score_with_each
+from qindex.io.groups import has_pairs, read_pairs_or_groups
+from qindex.io.pairs import Pair, labelled_pairs, labels_of
+from qindex.io.reading import Files, each_file
 from qindex.runtime.device import Device
 from qindex.runtime.matcher import Matcher
 from qindex.search.index import Index
-from qindex.tables.groups import has_pairs, read_pairs_or_groups
-from qindex.tables.pairs import Pair, labelled_pairs, labels_of
-from qindex.tables.reading import Files, each_file
 
 
 def evaluate(

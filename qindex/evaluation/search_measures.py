@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Self
 
 from qindex.errors import QindexError
-from qindex.tables import roles
-from qindex.tables.columns import ColumnFinder
-from qindex.tables.groups import label_in
-from qindex.tables.table import Table
-from qindex.text import canonical
+from qindex.io import roles
+from qindex.io.columns import ColumnFinder
+from qindex.io.groups import label_in
+from qindex.io.table import Table
+from qindex.text import normalise
 
 RECALL_DEPTH = 20
 
@@ -67,6 +67,6 @@ def _grouped_rows(table: Table, split: str | None) -> Iterator[tuple[str, str, b
         name = label_in(cells[group])
         if name and family is not None:  # each family names its groups afresh
             name = f"{table.source}\n{label_in(cells[family])}\n{name}"
-        if canonical(cells[text]):
+        if normalise(cells[text]):
             wanted = marks is None or label_in(cells[marks]) == label_in(split or "test")
             yield cells[text], name, wanted

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from qindex.arrays import TextPair
 from qindex.errors import QindexError
 from qindex.evaluation.vote import score_with_each, vote
+from qindex.io import roles
+from qindex.io.pairs import pairs_of
+from qindex.io.reading import Files, each_file, read_tables
+from qindex.io.table import Table, some_rows
+from qindex.io.writing import PLAIN_CSV, check_destination, write_plain_csv
 from qindex.runtime.device import Device
-from qindex.tables import roles
-from qindex.tables.pairs import pairs_of
-from qindex.tables.reading import Files, each_file, read_tables
-from qindex.tables.table import Table, some_rows
-from qindex.tables.writing import PLAIN_CSV, check_destination, write_plain_csv
-from qindex.text import canonical
+from qindex.text import normalise
+from qindex.types import TextPair
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def _pairs(table: Table) -> list[TextPair]:
     if not (pairs := pairs_of(table)):
         raise QindexError(f"There are no pairs in {table.source}. Add rows under its header.")
     numbered = zip(table, pairs, strict=True)
-    if incomplete := [row for (row, _), pair in numbered if not all(map(canonical, pair))]:
+    if incomplete := [row for (row, _), pair in numbered if not all(map(normalise, pair))]:
         message = "%s: predicted 0 for a missing question: %s."
         log.warning(message, table.source, some_rows(incomplete))
     return pairs

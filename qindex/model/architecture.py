@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal, TypeAlias
 
-from qindex.text import AS_WRITTEN, CANONICAL, Reading
+from qindex.text import AS_WRITTEN, FORMAT_2, Normaliser
 
 DEFAULT_BACKBONE = "ibm-granite/granite-embedding-107m-multilingual"
 
@@ -13,7 +13,7 @@ class Architecture:
     """qindex's own network: the paper's, with what search needs added."""
 
     system: ClassVar[str] = "qindex"
-    reading: ClassVar[Reading] = CANONICAL
+    normaliser: ClassVar[Normaliser] = FORMAT_2
 
     backbone: str = DEFAULT_BACKBONE  # a Hugging Face name or a folder; with none, n-grams
     adapter_rank: int = 32  # of the updates to the backbone; 0 leaves it frozen
@@ -36,7 +36,7 @@ class SiameseArchitecture:
     """A Siamese network as published. The defaults are Tha3aroon's, section 2.3."""
 
     system: ClassVar[str] = "siamese"
-    reading: ClassVar[Reading] = AS_WRITTEN
+    normaliser: ClassVar[Normaliser] = AS_WRITTEN
 
     words: Literal["contextual", "fasttext", "word2vec"] = "contextual"
     elmo: str = ""  # the folder for contextual words; with none, the frozen backbone gives them
@@ -63,7 +63,7 @@ class BertArchitecture:
     """A transformer that reads both questions at once."""
 
     system: ClassVar[str] = "bert"
-    reading: ClassVar[Reading] = AS_WRITTEN
+    normaliser: ClassVar[Normaliser] = AS_WRITTEN
 
     backbone: str = "google-bert/bert-base-multilingual-cased"
     max_pieces: int = 128  # of the two questions together
@@ -75,7 +75,7 @@ class NgramArchitecture:
     """A classifier on the n-grams of both questions."""
 
     system: ClassVar[str] = "ngrams"
-    reading: ClassVar[Reading] = AS_WRITTEN
+    normaliser: ClassVar[Normaliser] = AS_WRITTEN
 
     classifier: Literal[
         "svm", "logistic", "bernoulli", "multinomial", "passive-aggressive", "perceptron", "sgd",

@@ -8,11 +8,11 @@ import torch
 import transformers
 from torch import Tensor, nn
 
-from qindex.arrays import Sentence
 from qindex.files import cached_folder
 from qindex.model.hub import BackboneFiles, loading
 from qindex.model.pieces import PieceCutter
 from qindex.model.vocabulary import Vocabulary, write_vocabulary
+from qindex.types import Sentence
 
 
 class LowRankLinear(nn.Module):

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding
 from torch.nn.utils.rnn import pad_sequence
 
-from qindex.arrays import Sentence
 from qindex.model import gram_table
+from qindex.types import Sentence
 
 
 class GramWords(nn.Module):

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from qindex.arrays import Floats, Sentence, distinct_sentences
 from qindex.model.architecture import Architecture
 from qindex.model.backbone import Backbone
 from qindex.model.encoder import Encoder
@@ -19,6 +18,7 @@ from qindex.model.saved import SavedModel
 from qindex.model.second_look import SecondLook, Words
 from qindex.model.spelling import Speller, word_mask
 from qindex.model.stored_network import StoredNetwork
+from qindex.types import Floats, Sentence, distinct_sentences
 
 _GPU_BATCH_PIECES = 16384
 _PAIRS_AT_ONCE = 128

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from qindex.arrays import Floats, Integers, Sentence
 from qindex.model.vocabulary import Vocabulary
+from qindex.types import Floats, Integers, Sentence
 
 MAX_PIECES = 254  # with the two special ones, within any usual backbone's positions
 

@@ -12,7 +12,7 @@ from itertools import chain
 
 import numpy as np
 
-from qindex.arrays import Floats, Sentence
+from qindex.types import Floats, Sentence
 
 RARITY_BUCKETS = 2**18
 _GRAM_LENGTHS = (2, 3, 4)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
-from qindex.arrays import Floats, Sentence
+from qindex.types import Floats, Sentence
 
 
 class Engine(Protocol):

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from qindex.arrays import Sentence
 from qindex.errors import QindexError
+from qindex.io.table import as_text
 from qindex.odds import log_odds
 from qindex.runtime.matcher import Matcher, require_words
-from qindex.tables.table import as_text
+from qindex.types import Sentence
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def _explain_pair(
 
 
 def _words(matcher: Matcher, question: str) -> Sentence:
-    return matcher.model.architecture.reading.words(matcher.form(question))
+    return matcher.model.architecture.normaliser.words(matcher.form(question))
 
 
 def _without_each(words: Sentence) -> list[str]:

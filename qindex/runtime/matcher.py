@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from qindex import limits
-from qindex.arrays import Floats, TextPair
 from qindex.errors import QindexError
+from qindex.io.table import as_text
 from qindex.model.architecture import Architecture, SiameseArchitecture
 from qindex.model.saved import SavedModel
 from qindex.odds import log_odds, probability
 from qindex.runtime.device import Device, choose_device
 from qindex.runtime.engine import Engine, LookingEngine
 from qindex.runtime.word_cache import WordCache
-from qindex.tables.table import as_text
-from qindex.text import canonical, storable
+from qindex.text import normalise, storable
+from qindex.types import Floats, TextPair
 
 if TYPE_CHECKING:
     from qindex.model.pair_network import PairNetwork
@@ -72,11 +72,11 @@ class Matcher:
     def form(self, question: str) -> str:
         """What the model reads. Questions with the same form are the same question to it."""
         limits.check_question(question)
-        return self.model.architecture.reading.form(storable(question))
+        return self.model.architecture.normaliser.normalise(storable(question))
 
     def encode(self, forms: Sequence[str]) -> Floats:
         """One vector each, at the half precision that an index stores, so that scores agree."""
-        size, words = self.model.vector_size, self.model.architecture.reading.words
+        size, words = self.model.vector_size, self.model.architecture.normaliser.words
         if not forms:
             return np.empty((0, size), dtype=np.float32)
         vectors = self.engine.encode([words(form) for form in forms])
@@ -112,13 +112,13 @@ class Matcher:
 
     def recent_words(self, forms: Iterable[str]) -> dict[str, bytes]:
         """The word vectors of forms just encoded, for an index to keep. There may be none."""
-        sentences = {form: tuple(self.model.architecture.reading.words(form)) for form in forms}
+        sentences = {form: tuple(self.model.architecture.normaliser.words(form)) for form in forms}
         found = self._word_cache.find(sentences.values())
         return {form: found[each] for form, each in sentences.items() if each in found}
 
     def recall_words(self, kept: Mapping[str, bytes]) -> None:
         """Take back what `recent_words` gave, so that a second look need not work it out."""
-        words = self.model.architecture.reading.words
+        words = self.model.architecture.normaliser.words
         self._word_cache.keep({tuple(words(form)): packed for form, packed in kept.items()})
 
     def review(self, forms: Sequence[TextPair], scores: Floats) -> Floats:
@@ -127,7 +127,7 @@ class Matcher:
         if not (forms and isinstance(shape, Architecture) and shape.look_share):
             return scores
         assert isinstance(self.engine, LookingEngine)
-        words = shape.reading.words
+        words = shape.normaliser.words
         looked = self.engine.look([(words(min(two)), words(max(two))) for two in forms])
         logits = (1 - shape.look_share) * log_odds(scores) + shape.look_share * looked
         return probability(logits).astype(np.float32)
@@ -143,7 +143,7 @@ class Matcher:
 
     @cached_property
     def _pair_network(self) -> "PairNetwork":
-        from qindex.baselines.systems import network_class
+        from qindex.nsurl.baselines.systems import network_class
 
         return network_class(self.model.architecture).from_saved(self.model, self.device)
 
@@ -160,5 +160,5 @@ def in_doubt(score: float, duplicate: bool) -> bool:
 
 def require_words(question: str) -> None:
     limits.check_question(question)
-    if not canonical(question):
+    if not normalise(question):
         raise QindexError("The question is empty. Give one with at least one word.")

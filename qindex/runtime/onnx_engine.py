@@ -7,7 +7,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from qindex.arrays import Floats, Integers, Sentence, distinct_sentences
 from qindex.model.architecture import Architecture
 from qindex.model.saved import SavedModel
 from qindex.model.spelling import Speller, word_mask
@@ -15,6 +14,7 @@ from qindex.odds import probability
 from qindex.runtime.compiled import compiled_folder
 from qindex.runtime.readers import BackboneReader, GramReader, open_graph
 from qindex.runtime.word_cache import WordCache, pack, unpack
+from qindex.types import Floats, Integers, Sentence, distinct_sentences
 
 _BATCH_PAIRS = 256
 _LOOKS_AT_ONCE = 4096  # their questions' word vectors are held together

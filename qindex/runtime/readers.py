@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from qindex.arrays import Floats, Sentence
 from qindex.model import gram_table
 from qindex.model.pieces import PieceCutter
 from qindex.model.spelling import WordByWord
 from qindex.model.vocabulary import Vocabulary
+from qindex.types import Floats, Sentence
 
 
 def open_graph(graph: Path) -> onnxruntime.InferenceSession:

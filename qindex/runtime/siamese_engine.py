@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from qindex.arrays import Floats, Sentence
-from qindex.baselines.siamese import SiameseNetwork
 from qindex.model.saved import SavedModel
+from qindex.nsurl.baselines.siamese import SiameseNetwork
+from qindex.types import Floats, Sentence
 
 _BATCH_SIZE = 512
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from qindex.arrays import Floats, Sentence
 from qindex.model.backbone import Backbone
 from qindex.model.network import Network
 from qindex.model.saved import SavedModel
+from qindex.types import Floats, Sentence
 
 _PAIRS_AT_ONCE = 512
 

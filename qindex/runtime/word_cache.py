@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from cachetools import LRUCache
 
-from qindex.arrays import Floats, Sentence
+from qindex.types import Floats, Sentence
 
 _BYTES = 64 * 1024**2
 _SCALE = np.dtype("<f4")

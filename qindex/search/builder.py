@@ -11,15 +11,15 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from qindex.arrays import Floats
 from qindex.errors import DamagedError, QindexError
+from qindex.io.questions import Corpus, Question
 from qindex.model.saved import SavedModel
 from qindex.runtime.matcher import Matcher
 from qindex.search.changes import Encoder, lots_of, put
 from qindex.stores.session import About, Session, Verdict
 from qindex.stores.sqlite import SqliteFile
 from qindex.stores.store import Store
-from qindex.tables.questions import Corpus, Question
+from qindex.types import Floats
 
 log = logging.getLogger(__name__)
 

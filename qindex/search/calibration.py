@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import binomtest
 
-from qindex.arrays import Flags, Floats
 from qindex.errors import QindexError
 from qindex.odds import log_odds, probability
 from qindex.runtime.matcher import Matcher
+from qindex.types import Flags, Floats
 
 _LEAST_OF_EACH = 5
 _FOLDS = 50

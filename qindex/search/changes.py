@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from qindex.arrays import Floats
 from qindex.errors import NotFoundError, QindexError
+from qindex.io.questions import Corpus, Question
+from qindex.io.table import some_names
 from qindex.runtime.matcher import Matcher
 from qindex.stores.session import Session, StoredRow
-from qindex.tables.questions import Corpus, Question
-from qindex.tables.table import some_names
+from qindex.types import Floats
 
 _ROWS_AT_ONCE = 2048
 _CHARACTERS_AT_ONCE = 20_000_000

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from qindex.io import roles
+from qindex.io.writing import FORMATS, write_lines, write_table
 from qindex.json_line import json_line
 from qindex.search.results import Group
 from qindex.stores.session import Session
-from qindex.tables import roles
-from qindex.tables.writing import FORMATS, write_lines, write_table
 
 GROUP_FORMATS = (".csv", ".tsv", ".xlsx", ".jsonl", ".html")
 ROW_FORMATS = tuple(FORMATS)

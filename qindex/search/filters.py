@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
 from qindex.errors import QindexError
+from qindex.io.records import cell_text
+from qindex.io.table import header_key, some_names
 from qindex.stores.session import ID_FIELD, Filter
-from qindex.tables.records import cell_text
-from qindex.tables.table import header_key, some_names
 from qindex.text import storable
 
 Where: TypeAlias = Mapping[str, object]  # a column's value, or a list of those that it may have

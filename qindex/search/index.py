@@ -10,6 +10,11 @@ from typing import TYPE_CHECKING, Self
 
 from qindex import limits
 from qindex.errors import NotFoundError, QindexError
+from qindex.io.columns import Columns
+from qindex.io.pairs import PairSource, labelled_pairs_from
+from qindex.io.questions import Corpus, Source, one_question, read_questions
+from qindex.io.table import as_text
+from qindex.io.writing import check_destination
 from qindex.runtime.device import Device, choose_device
 from qindex.runtime.matcher import Comparison, Matcher, require_words
 from qindex.search import builder, changes, exports, filters
@@ -21,11 +26,6 @@ from qindex.search.review import Kind, ReviewPage, review_page
 from qindex.search.verdicts import Verdicts, checked_verdict
 from qindex.stores.session import Session, Verdict
 from qindex.stores.store import Location, Store, store_at
-from qindex.tables.columns import Columns
-from qindex.tables.pairs import PairSource, labelled_pairs_from
-from qindex.tables.questions import Corpus, Source, one_question, read_questions
-from qindex.tables.table import as_text
-from qindex.tables.writing import check_destination
 from qindex.text import storable
 
 if TYPE_CHECKING:

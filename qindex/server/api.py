@@ -17,7 +17,7 @@ from qindex.search.results import QueryResult
 from qindex.search.review import Kind, ReviewPage
 from qindex.server.replies import Json
 from qindex.server.work import SearchOptions, Work
-from qindex.text import canonical, split_punctuation
+from qindex.text import normalise, split_punctuation
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 Text = Annotated[str, Query(max_length=limits.SERVED_CHARACTERS)]
@@ -95,11 +95,11 @@ async def search(
 @readers.get("/explain", response_model=Explanation)
 async def explain_words(work: Worker, request: Request, q: Text, match: Text | None = None) -> Any:
     """As `qindex explain --json`, but with the words as they were typed."""
-    if any(len(canonical(text).split()) > limits.EXPLAINED_WORDS for text in (q, match or "")):
+    if any(len(normalise(text).split()) > limits.EXPLAINED_WORDS for text in (q, match or "")):
         raise limits.past_limit("A question", limits.EXPLAINED_WORDS, "words", "Shorten it")
     found = await work.aside(lambda: explain(work.index.matcher, q, match), request)
     for each in found.questions:
-        typed = {canonical(word): word for word in split_punctuation(each.question).split()}
+        typed = {normalise(word): word for word in split_punctuation(each.question).split()}
         each.words[:] = [replace(word, word=typed.get(word.word, word.word)) for word in each.words]
     return Json(found)
 

@@ -7,13 +7,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from qindex import limits
-from qindex.arrays import Floats, Integers
 from qindex.errors import DamagedError, UnavailableError, another_writer, no_index
 from qindex.files import flush_folder
 from qindex.stores import snapshots, sqlite_schema
 from qindex.stores.neighbours import Neighbours
 from qindex.stores.session import Filter, Session
 from qindex.stores.sqlite import SqliteFile
+from qindex.types import Floats, Integers
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ import threading
 
 import faiss
 
-from qindex.arrays import Floats, Integers
 from qindex.stores import snapshots
 from qindex.stores.session import Session
+from qindex.types import Floats, Integers
 
 log = logging.getLogger(__name__)
 

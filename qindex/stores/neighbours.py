@@ -10,10 +10,10 @@ import faiss
 import numpy as np
 from cachetools import LRUCache
 
-from qindex.arrays import Floats, Integers
 from qindex.stores import snapshots
 from qindex.stores.gpu_search import GpuSearch
 from qindex.stores.session import FEW_TEXTS, Filter, Session
+from qindex.types import Floats, Integers
 
 Found: TypeAlias = tuple[Floats, Integers]  # (queries, any): distances, and text numbers or -1
 

@@ -15,7 +15,6 @@ from psycopg import Connection, errors
 from psycopg_pool import ConnectionPool
 
 from qindex import limits
-from qindex.arrays import Floats, Integers
 from qindex.errors import QindexError, UnavailableError, another_writer, no_index
 from qindex.files import cache_root
 from qindex.stores import postgres_schema
@@ -23,6 +22,7 @@ from qindex.stores.postgres_session import PostgresSession
 from qindex.stores.postgres_url import PostgresUrl
 from qindex.stores.session import Filter, Session, check_format
 from qindex.stores.sqlite import SqliteFile
+from qindex.types import Floats, Integers
 
 _CONNECTIONS = 8
 _WAIT_SECONDS = 3

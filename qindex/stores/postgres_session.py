@@ -8,8 +8,8 @@ from pgvector import HalfVector
 from psycopg import Connection
 from psycopg.types.json import Jsonb
 
-from qindex.arrays import Floats
 from qindex.stores.session import FEW_TEXTS, INDEX_FORMAT, Filter, Session
+from qindex.types import Floats
 
 _LEAST_EFFORT, _MOST_EFFORT = 200, 1000  # hnsw.ef_search; the most is pgvector's limit
 

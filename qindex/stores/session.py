@@ -14,10 +14,10 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
-from qindex.arrays import Floats, Integers
 from qindex.errors import DamagedError, QindexError
 from qindex.model.saved import SavedModel
-from qindex.text import canonical
+from qindex.text import normalise
+from qindex.types import Floats, Integers
 
 INDEX_FORMAT = 2
 FEW_TEXTS = 4096  # a filter that leaves no more has each of them measured
@@ -62,7 +62,7 @@ class Verdict(NamedTuple):
 
 def question_key(question: str) -> str:
     """What a verdict is filed under. It suits any model, and any length suits an SQL index."""
-    return hashlib.blake2b(canonical(question).encode(), digest_size=16).hexdigest()
+    return hashlib.blake2b(normalise(question).encode(), digest_size=16).hexdigest()
 
 
 def check_format(location: str, stored: int) -> None:

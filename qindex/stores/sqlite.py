@@ -15,11 +15,11 @@ from typing import Any
 
 import numpy as np
 
-from qindex.arrays import Floats
 from qindex.errors import DamagedError, QindexError, UnavailableError, no_index
 from qindex.model.saved import SavedModel
 from qindex.stores import sqlite_schema
 from qindex.stores.session import INDEX_FORMAT, About, Session, check_format
+from qindex.types import Floats
 
 _VECTOR_TYPE = np.dtype("<f2")
 _BUSY_SECONDS = 30

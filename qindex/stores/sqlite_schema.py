@@ -6,9 +6,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from qindex.io.ids import next_free_number
 from qindex.model.saved import SavedModel
 from qindex.stores.session import INDEX_FORMAT
-from qindex.tables.ids import next_free_number
 
 TABLES = ("about", "model", "texts", "words", "questions")  # all that a build replaces
 

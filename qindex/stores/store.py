@@ -5,9 +5,9 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
-from qindex.arrays import Floats, Integers
 from qindex.errors import QindexError
 from qindex.stores.session import Filter, Session
+from qindex.types import Floats, Integers
 
 if TYPE_CHECKING:
     from qindex.stores.sqlite import SqliteFile

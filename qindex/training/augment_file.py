@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qindex.errors import QindexError
-from qindex.tables.pairs import Pair, read_labelled_pairs
-from qindex.tables.reading import Files, each_file
-from qindex.tables.writing import PLAIN_CSV, check_destination, write_plain_csv
+from qindex.io.pairs import Pair, read_labelled_pairs
+from qindex.io.reading import Files, each_file
+from qindex.io.writing import PLAIN_CSV, check_destination, write_plain_csv
 from qindex.text import as_written
 from qindex.training.augmentation import STEPS
 

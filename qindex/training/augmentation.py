@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from scipy.cluster.hierarchy import DisjointSet
 
 from qindex.errors import QindexError
-from qindex.tables.pairs import Pair, questions_of
+from qindex.io.pairs import Pair, questions_of
 
 MAX_PAIRS = 5_000_000
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qindex.arrays import Floats, Integers
 from qindex.training.graphs import QuestionGraph
+from qindex.types import Floats, Integers
 
 # Neighbours are sought within a random share of this many, which keeps an epoch's cost linear.
 _CLUSTERS_SEARCHED = 10_000

@@ -3,10 +3,10 @@
 import hashlib
 from pathlib import Path
 
-from qindex.embedders.choice import describe_words
 from qindex.evaluation.pair_measures import PairMeasures
 from qindex.model.architecture import SiameseArchitecture
 from qindex.model.saved import SavedModel
+from qindex.nsurl.embedders.choice import describe_words
 from qindex.training.dataset import DataFiles, files_in
 from qindex.training.recipe import AnyRecipe, Recipe
 from qindex.training.recipe_file import as_toml

@@ -8,10 +8,10 @@ from itertools import chain
 from pathlib import Path
 
 from qindex.errors import QindexError
+from qindex.io.groups import has_pairs, members_of, read_pairs_or_groups
+from qindex.io.pairs import Pair, labelled_pairs, read_pairs
 from qindex.stores.store import Location, store_at
-from qindex.tables.groups import has_pairs, members_of, read_pairs_or_groups
-from qindex.tables.pairs import Pair, labelled_pairs, read_pairs
-from qindex.text import canonical
+from qindex.text import normalise
 from qindex.training.examples import Examples
 from qindex.training.recipe import AnyRecipe, Recipe
 
@@ -43,7 +43,7 @@ def load_dataset(files: DataFiles, recipe: AnyRecipe) -> Dataset:
     questions with training as the task's test set did.
     """
     excluded = {
-        canonical(question)
+        normalise(question)
         for path in files.exclude
         for pair in read_pairs(path, files.encoding)
         for question in pair
@@ -86,7 +86,7 @@ def files_in(path: Path) -> list[Path]:
 
 
 def _read(path: Path, encoding: str | None, recipe: AnyRecipe) -> Examples:
-    table, form = read_pairs_or_groups(path, encoding), recipe.architecture.reading.form
+    table, form = read_pairs_or_groups(path, encoding), recipe.architecture.normaliser.normalise
     if has_pairs(table):
         return Examples([Pair(form(a), form(b), label) for a, b, label in labelled_pairs(table)])
     return Examples([], [row._replace(question=form(row.question)) for row in members_of(table)])
@@ -100,7 +100,7 @@ def _verdicts(index: Location, recipe: AnyRecipe) -> Examples:
             f"The index at {store.location} has no verdicts. "
             "Judge some pairs on the review page of `qindex serve`, or leave out --index."
         )
-    form = recipe.architecture.reading.form
+    form = recipe.architecture.normaliser.normalise
     return Examples([Pair(form(first), form(second), same) for first, second, same in verdicts])
 
 

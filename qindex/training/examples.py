@@ -8,10 +8,10 @@ from typing import Self, TypeVar
 
 import numpy as np
 
+from qindex.io.groups import Member
+from qindex.io.pairs import Pair, questions_of
 from qindex.model.spelling import Speller, measure_rarity
-from qindex.tables.groups import Member
-from qindex.tables.pairs import Pair, questions_of
-from qindex.text import canonical
+from qindex.text import normalise
 from qindex.training.augmentation import connected
 
 _RIVALS_SEARCHED = 2000  # of a larger family, a random share this big, to keep the cost linear
@@ -50,8 +50,8 @@ class Examples:
 
     def without(self, canonical_forms: set[str]) -> Self:
         return type(self)(
-            [pair for pair in self.pairs if canonical_forms.isdisjoint(map(canonical, pair[:2]))],
-            [row for row in self.members if canonical(row.question) not in canonical_forms],
+            [pair for pair in self.pairs if canonical_forms.isdisjoint(map(normalise, pair[:2]))],
+            [row for row in self.members if normalise(row.question) not in canonical_forms],
         )
 
     def divide(self, share: float) -> tuple[Self, Self]:

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, depth_first_order
 
-from qindex.arrays import Floats, Integers
-from qindex.tables.groups import Member
-from qindex.tables.pairs import Pair
+from qindex.io.groups import Member
+from qindex.io.pairs import Pair
 from qindex.training.examples import Examples, families_of
+from qindex.types import Floats, Integers
 
 _GROUP_PIECE = 4  # of a large family, so many of a group stay together in a batch
 _RIVALS = 4

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from qindex.arrays import Sentence
-from qindex.text import canonical, words_read
+from qindex.text import normalise, words_read
+from qindex.types import Sentence
 
 _KEYBOARD = ("ضصثقفغعهخحجد", "شسيبلاتنمكط", "ءرلىهوزظ", "qwertyuiop", "asdfghjkl", "zxcvbnm")
 _ALIKE = ("ضظ", "ذزد", "ثست", "هت", "اىي")  # in sound
@@ -28,7 +28,7 @@ def retyped(sentence: Sentence, rng: np.random.Generator) -> Sentence:
         before = [str(rng.choice(_GREETINGS))] if sides & 1 else []
         after = [str(rng.choice(["؟", ""])), str(rng.choice(_THANKS))] if sides & 2 else []
         words = [*before, *words, *after]
-    return words_read(canonical(" ".join(words)))
+    return words_read(normalise(" ".join(words)))
 
 
 def with_other_yeh(sentence: Sentence, rng: np.random.Generator) -> Sentence:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from qindex.tables.pairs import Pair, questions_of
+from qindex.io.pairs import Pair, questions_of
 from qindex.training.augmentation import connected
 
 _BATCHES_SORTED_TOGETHER = 50

@@ -12,10 +12,10 @@ from tqdm import tqdm
 
 from qindex.errors import QindexError
 from qindex.evaluation.pair_measures import Gain, PairMeasures, choose_threshold, measure_pairs
+from qindex.io.pairs import Pair, labels_of
 from qindex.model.hub import digest_of
 from qindex.model.saved import CHECKPOINT_FILE, SETTINGS_FILE, SavedModel, seed_folders
 from qindex.runtime.device import Device, choose_device
-from qindex.tables.pairs import Pair, labels_of
 from qindex.training.card import CARD_FILE, write_card
 from qindex.training.dataset import DataFiles, Dataset, load_dataset
 from qindex.training.history import Epoch, History

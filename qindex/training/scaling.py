@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.optimize import minimize
 
-from qindex.arrays import Flags, Floats
+from qindex.types import Flags, Floats
 
 _LEAST_SLOPE = 0.01  # so that the order of the scores never changes
 

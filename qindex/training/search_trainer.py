@@ -10,13 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from qindex.arrays import Floats, Integers
+from qindex.io.pairs import Pair, labels_of
 from qindex.model.architecture import Architecture
 from qindex.model.network import Network, source_of_words
 from qindex.model.saved import SavedModel
 from qindex.model.spelling import measure_rarity
 from qindex.runtime.matcher import Matcher
-from qindex.tables.pairs import Pair, labels_of
 from qindex.text import words_read
 from qindex.training.augmentation import augment, without_contradictions
 from qindex.training.batches import draw_batches
@@ -27,6 +26,7 @@ from qindex.training.noise import retyped, with_other_yeh
 from qindex.training.recipe import Recipe
 from qindex.training.scaling import fit_scaling
 from qindex.training.trainer import Trainer, rise_and_fall
+from qindex.types import Floats, Integers
 
 log = logging.getLogger(__name__)
 

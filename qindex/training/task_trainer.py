@@ -7,15 +7,15 @@ from functools import partial
 import numpy as np
 import torch
 
-from qindex.arrays import Floats
-from qindex.baselines.systems import network_class
+from qindex.io.pairs import Pair
 from qindex.model.architecture import TaskArchitecture
 from qindex.model.pair_network import PairNetwork
-from qindex.tables.pairs import Pair
+from qindex.nsurl.baselines.systems import network_class
 from qindex.training.augmentation import augment
 from qindex.training.pair_batches import by_component, by_length, shuffled
 from qindex.training.recipe import TaskRecipe
 from qindex.training.trainer import Trainer, rise_and_fall
+from qindex.types import Floats
 
 log = logging.getLogger(__name__)
 

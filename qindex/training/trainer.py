@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from qindex.arrays import Floats
 from qindex.errors import QindexError
 from qindex.files import replacing
+from qindex.io.pairs import Pair
 from qindex.model.architecture import AnyArchitecture
 from qindex.model.stored_network import StoredNetwork
-from qindex.tables.pairs import Pair
 from qindex.training.history import Epoch
+from qindex.types import Floats
 
 
 class Trainer(ABC):

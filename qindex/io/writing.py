@@ -1,0 +1,98 @@
+"""Tables written as CSV, TSV, XLSX, JSON or JSON Lines, by the file's ending."""
+
+import csv
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from qindex.errors import QindexError
+from qindex.files import replacing
+from qindex.io.formulas import guard
+from qindex.json_line import json_line
+
+Cells: TypeAlias = Iterable[Sequence[str]]
+
+
+def check_destination(out: Path, endings: Collection[str], inputs: Iterable[Path] = ()) -> None:
+    """Before the work, which may be long."""
+    if out.is_dir() or out.name == "-" or out.suffix.lower() not in endings:
+        choices = ", ".join(filter(None, endings))
+        raise QindexError(f"Cannot write {out}. Give a file name that ends in one of: {choices}.")
+    if out.exists() and any(source.exists() and out.samefile(source) for source in inputs):
+        raise QindexError(f"{out} is the input file. Give --out another name.")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """A draft that becomes `path` once it is whole."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            yield draft
+    except OSError as error:
+        raise QindexError(
+            f"Cannot write {path}: {error.strerror}. Check the path and the free space."
+        ) from error
+
+
+def write_table(path: Path, header: Sequence[str], rows: Cells) -> None:
+    with writing(path) as draft:
+        FORMATS[path.suffix.lower()](draft, header, rows)
+
+
+def write_plain_csv(path: Path, header: Sequence[str], rows: Cells) -> None:
+    """For programs, which the mark that Excel needs would confuse."""
+    with writing(path) as draft:
+        _write_csv(draft, header, rows, encoding="utf-8", lineterminator="\n")
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with writing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(lines)
+
+
+def _write_csv(
+    path: Path, header: Sequence[str], rows: Cells, encoding: str = "utf-8-sig", **dialect: Any
+) -> None:
+    with path.open("w", encoding=encoding, newline="") as file:
+        writer = csv.writer(file, **dialect)
+        writer.writerow(map(guard, header))
+        writer.writerows(map(guard, row) for row in rows)
+
+
+def _write_json(path: Path, header: Sequence[str], rows: Cells, array: bool) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write("[\n" * array)
+        for place, row in enumerate(rows):
+            record = {name: cell or None for name, cell in zip(header, row, strict=True)}
+            file.write(f"{',' * (array and place > 0)}{json_line(record)}\n")
+        file.write("]\n" * array)
+
+
+def _write_workbook(path: Path, header: Sequence[str], rows: Cells) -> None:
+    import xlsxwriter
+
+    with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+        sheet = book.add_worksheet("questions")
+        sheet.freeze_panes(1, 0)
+        for place, name in enumerate(header):
+            sheet.set_column(place, place, 60 if name in ("question", "answer") else 12)
+        for number, row in enumerate(chain([header], rows)):
+            if any(sheet.write_string(number, at, cell) for at, cell in enumerate(row) if cell):
+                raise QindexError(
+                    f"Row {number + 1:,} does not fit in Excel, which holds 32,767 characters a "
+                    "cell and 1,048,576 rows. Write CSV or JSON Lines instead."
+                )
+
+
+FORMATS: dict[str, Callable[[Path, Sequence[str], Cells], None]] = {
+    ".csv": _write_csv,
+    ".tsv": partial(_write_csv, delimiter="\t"),
+    ".xlsx": _write_workbook,
+    ".json": partial(_write_json, array=True),
+    ".jsonl": partial(_write_json, array=False),
+}
+PLAIN_CSV = ("", ".csv", ".txt")
