@@ -1,6 +1,6 @@
 """The exceptions that qindex raises on purpose."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -49,3 +49,13 @@ def needs_extra(extra: str) -> Iterator[None]:
             f"This needs {error.name}, which comes with the extra '{extra}'. "
             f"In a checkout of qindex, run: pip install '.[{extra}]'"
         ) from error
+
+
+def some_names(names: Sequence[str]) -> str:
+    return ", ".join(" ".join(name.split())[:40] for name in names[:30])
+
+
+def some_rows(rows: Sequence[int]) -> str:
+    if len(rows) == 1:
+        return f"row {rows[0]}"
+    return f"{len(rows):,} rows ({', '.join(map(str, rows[:5]))}{', ...' * (len(rows) > 5)})"

@@ -70,6 +70,15 @@ _HONORIFICS = {
 }  # fmt: skip
 
 
+def as_text(value: object) -> str:
+    """A cell as Python or pandas holds it. A missing one is empty."""
+    if value is None or (not isinstance(value, str) and str(value) in ("nan", "<NA>", "NaT")):
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))  # pandas turns whole numbers into floats when one is missing
+    return str(value)
+
+
 def storable(text: str) -> str:
     """Without NUL, which PostgreSQL refuses, and without half a character, which UTF-8 does."""
     return _UNSTORABLE.sub("\ufffd", text)

@@ -1,7 +1,7 @@
 """The shapes of data that pass between modules."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,12 @@ Integers: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
 Sentence: TypeAlias = Sequence[str]  # a question as a list of words
 TextPair: TypeAlias = tuple[str, str]
+
+
+class Pair(NamedTuple):
+    first: str
+    second: str
+    duplicate: bool
 
 
 def distinct_sentences(

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from qindex.errors import QindexError
+from qindex.errors import QindexError, some_rows
 from qindex.evaluation.vote import score_with_each, vote
 from qindex.io import roles
 from qindex.io.pairs import pairs_of
 from qindex.io.reading import Files, each_file, read_tables
-from qindex.io.table import Table, some_rows
+from qindex.io.table import Table
 from qindex.io.writing import PLAIN_CSV, check_destination, write_plain_csv
 from qindex.runtime.device import Device
 from qindex.text import normalise

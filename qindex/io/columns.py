@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
-from qindex.errors import QindexError
+from qindex.errors import QindexError, some_names
 from qindex.io import roles
 from qindex.io.content import Profile, is_aspect, words_of
-from qindex.io.table import Role, Table, header_key, some_names
+from qindex.io.table import Role, Table, header_key
 
 _ASKING = 0.3  # a column of questions has at least this share that look like one
 _ANSWER_WORDS = 4

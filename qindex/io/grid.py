@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from qindex.errors import QindexError
+from qindex.errors import QindexError, some_rows
 from qindex.io.content import asks
 from qindex.io.header import HEADER_SEARCH_ROWS, Rows, find_header, guess_header, trim
-from qindex.io.table import Role, Row, Table, some_rows
+from qindex.io.table import Role, Row, Table
 
 
 def filled_rows(rows: Iterable[list[str]]) -> Iterator[Row]:

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from qindex.errors import QindexError
+from qindex.errors import QindexError, some_rows
 from qindex.io import roles
 from qindex.io.columns import ColumnFinder
 from qindex.io.reading import read_table
-from qindex.io.table import Table, some_rows
+from qindex.io.table import Table
 from qindex.text import fold, normalise
 
 log = logging.getLogger(__name__)

@@ -4,17 +4,18 @@ import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from qindex.errors import QindexError
+from qindex.errors import QindexError, some_rows
 from qindex.io import roles
 from qindex.io.reading import Files, read_tables
 from qindex.io.records import python_records, records_table
-from qindex.io.table import Table, some_rows
+from qindex.io.table import Table
 from qindex.text import fold, normalise
 from qindex.types import Flags
+from qindex.types import Pair as Pair
 
 log = logging.getLogger(__name__)
 
@@ -22,12 +23,6 @@ PairSource: TypeAlias = str | os.PathLike[str] | Iterable[Any]
 
 _LABELS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "نعم"), True)
 _LABELS |= dict.fromkeys(("0", "0.0", "0,0", "false", "no", "لا"), False)
-
-
-class Pair(NamedTuple):
-    first: str
-    second: str
-    duplicate: bool
 
 
 def questions_of(pairs: Iterable[Pair]) -> list[str]:

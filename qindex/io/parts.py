@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from qindex.errors import QindexError
+from qindex.errors import QindexError, some_names
 from qindex.io import roles
 from qindex.io.columns import ColumnFinder, Columns
-from qindex.io.table import Role, Table, header_key, some_names
+from qindex.io.table import Role, Table, header_key
 
 _NOT, _PERHAPS, _PLAINLY = range(3)  # whether a table has the questions
 

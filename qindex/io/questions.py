@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 from qindex import limits
-from qindex.errors import QindexError
+from qindex.errors import QindexError, some_rows
 from qindex.io import roles
 from qindex.io.columns import ColumnFinder, Columns
 from qindex.io.ids import first_repeat, next_free_number
 from qindex.io.reading import Files, read_tables
 from qindex.io.records import python_records, records_table
-from qindex.io.table import Row, Table, some_rows
+from qindex.io.table import Row, Table
 from qindex.text import MAX_WORDS, normalise, storable
 
 if TYPE_CHECKING:

@@ -6,7 +6,8 @@ from typing import Any
 
 from qindex import limits
 from qindex.errors import QindexError
-from qindex.io.table import Row, Table, as_text
+from qindex.io.table import Row, Table
+from qindex.text import as_text
 
 
 def python_records(data: Any) -> Iterable[Any]:

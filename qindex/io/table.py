@@ -1,14 +1,14 @@
 """Rows of text under named columns, wherever they came from."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import Self, TypeAlias
 
 from qindex import limits
-from qindex.errors import QindexError
+from qindex.errors import QindexError, some_names
 from qindex.io.spool import Spool
 from qindex.text import fold
 
@@ -111,22 +111,3 @@ class Table:
 def row_too_long(where: str) -> QindexError:
     fix = "Look for a quotation mark that is not closed, or shorten it"
     return limits.past_limit(where, limits.ROW_CHARACTERS, "characters a row", fix)
-
-
-def some_names(names: Sequence[str]) -> str:
-    return ", ".join(" ".join(name.split())[:40] for name in names[:30])
-
-
-def some_rows(rows: Sequence[int]) -> str:
-    if len(rows) == 1:
-        return f"row {rows[0]}"
-    return f"{len(rows):,} rows ({', '.join(map(str, rows[:5]))}{', ...' * (len(rows) > 5)})"
-
-
-def as_text(value: object) -> str:
-    """A cell as Python or pandas holds it. A missing one is empty."""
-    if value is None or (not isinstance(value, str) and str(value) in ("nan", "<NA>", "NaT")):
-        return ""
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))  # pandas turns whole numbers into floats when one is missing
-    return str(value)

@@ -15,7 +15,8 @@ from qindex import limits
 from qindex.errors import QindexError
 from qindex.io.grid import filled_rows, grid_table
 from qindex.io.parts import choose_part
-from qindex.io.table import Role, Table, as_text
+from qindex.io.table import Role, Table
+from qindex.text import as_text
 
 _ZERO_PADDED = re.compile("00+")
 _DAMAGE = (BadZipFile, zlib.error, SyntaxError, LookupError, ValueError, TypeError, OSError)

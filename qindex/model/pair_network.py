@@ -9,10 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from qindex.io.pairs import Pair
 from qindex.model.saved import SavedModel
 from qindex.model.stored_network import StoredNetwork
-from qindex.types import Floats, TextPair
+from qindex.types import Floats, Pair, TextPair
 
 _BATCH_PAIRS = 128
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from qindex.errors import QindexError
-from qindex.io.table import as_text
 from qindex.odds import log_odds
 from qindex.runtime.matcher import Matcher, require_words
+from qindex.text import as_text
 from qindex.types import Sentence
 
 

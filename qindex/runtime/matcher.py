@@ -11,14 +11,13 @@ import numpy as np
 
 from qindex import limits
 from qindex.errors import QindexError
-from qindex.io.table import as_text
 from qindex.model.architecture import Architecture, SiameseArchitecture
 from qindex.model.saved import SavedModel
 from qindex.odds import log_odds, probability
 from qindex.runtime.device import Device, choose_device
 from qindex.runtime.engine import Engine, LookingEngine
 from qindex.runtime.word_cache import WordCache
-from qindex.text import normalise, storable
+from qindex.text import as_text, normalise, storable
 from qindex.types import Floats, TextPair
 
 if TYPE_CHECKING:

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from qindex.errors import NotFoundError, QindexError
+from qindex.errors import NotFoundError, QindexError, some_names
 from qindex.io.questions import Corpus, Question
-from qindex.io.table import some_names
 from qindex.runtime.matcher import Matcher
 from qindex.stores.session import Session, StoredRow
 from qindex.types import Floats

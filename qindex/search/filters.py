@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
-from qindex.errors import QindexError
+from qindex.errors import QindexError, some_names
 from qindex.io.records import cell_text
-from qindex.io.table import header_key, some_names
+from qindex.io.table import header_key
 from qindex.stores.session import ID_FIELD, Filter
 from qindex.text import storable
 

@@ -13,7 +13,6 @@ from qindex.errors import NotFoundError, QindexError
 from qindex.io.columns import Columns
 from qindex.io.pairs import PairSource, labelled_pairs_from
 from qindex.io.questions import Corpus, Source, one_question, read_questions
-from qindex.io.table import as_text
 from qindex.io.writing import check_destination
 from qindex.runtime.device import Device, choose_device
 from qindex.runtime.matcher import Comparison, Matcher, require_words
@@ -26,7 +25,7 @@ from qindex.search.review import Kind, ReviewPage, review_page
 from qindex.search.verdicts import Verdicts, checked_verdict
 from qindex.stores.session import Session, Verdict
 from qindex.stores.store import Location, Store, store_at
-from qindex.text import storable
+from qindex.text import as_text, storable
 
 if TYPE_CHECKING:
     from qindex.search.calibration import Calibration
