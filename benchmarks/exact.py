@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from qindex.stores.folder import FolderStore
+from qindex.stores.neighbours import Neighbours
 from qindex.stores.session import Filter, Session
 from qindex.stores.snapshots import exact_index
 from qindex.types import Floats, Integers
@@ -14,15 +15,17 @@ class ExactStore(FolderStore):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, on_gpu=False)
         with self.reading() as session:
-            self.flat = exact_index(session, session.model().vector_size, session.about.next_text)
+            self._file.neighbours = exact = _Exact(folder, session)
+        self.flat = exact.flat
+
+
+class _Exact(Neighbours):
+    def __init__(self, folder: Path, session: Session) -> None:
+        super().__init__(folder, on_gpu=False)
+        self.flat = exact_index(session, session.about.vector_size, session.about.next_text)
 
     def nearest(
-        self,
-        session: Session,
-        vectors: Floats,
-        count: int,
-        where: Filter,
-        within: float | None = None,
+        self, session: Session, vectors: Floats, count: int, where: Filter, within: float | None
     ) -> Integers:
         assert not where
         return np.asarray(self.flat.search(vectors, count)[1])

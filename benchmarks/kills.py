@@ -19,7 +19,6 @@ from qindex import Index
 # It starts up, and only then is it timed, or most kills would land among the imports.
 _WRITER = """
 import json, sys
-import sqlite_utils
 from qindex import Index
 from qindex.stores import snapshots
 snapshots.LATE_TEXTS = 8

@@ -2,7 +2,6 @@
 
 import csv
 import json
-from contextlib import closing
 from pathlib import Path
 
 import faiss
@@ -12,10 +11,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from qindex import Changes, Index, Matcher, QindexError
+from qindex import Changes, Index, QindexError
 from qindex.runtime.onnx_engine import OnnxEngine
-from qindex.runtime.readers import BackboneReader
-from qindex.stores.store import store_at
 from tests import tiny
 
 ROWS = [
@@ -34,28 +31,6 @@ def index(model, place):
 def rows_in(index):
     index.export("rows.jsonl")
     return [json.loads(line) for line in Path("rows.jsonl").read_bytes().splitlines()]
-
-
-def test_a_search_runs_the_backbone_on_its_query_alone(index, place, model, monkeypatch):
-    index.add(["كم سعر العدس؟"])
-    index.copy("copied").close()
-    asked, read, original = "بكم العدس", [], BackboneReader.read
-    monkeypatch.setattr(BackboneReader, "read", lambda *a: read.extend(a[1]) or original(*a))
-    for where in (place, "copied"):
-        read.clear()
-        with Index.open(where, device="cpu") as opened:
-            matches = opened.query(asked)
-            opened.dedup(threshold=0)
-        assert (len(matches), len(read)) == (3, 1)
-        for match in matches:
-            alone = Matcher.load(model, device="cpu").compare(asked, match.question)
-            assert match.score == pytest.approx(alone.score, abs=1e-4)
-
-
-def test_a_removed_question_leaves_no_word_vectors(index, place):
-    index.remove("007")
-    with closing(store_at(place)) as store, store.reading() as session:
-        assert session.run("select number from words") == [(1,)]
 
 
 def test_an_update_keeps_what_it_does_not_give_and_encodes_only_new_text(index):

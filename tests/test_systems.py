@@ -118,7 +118,7 @@ def test_search_takes_the_nearest_vectors_and_not_the_longest(paper_seeds):
     with Index.build(questions, model=paper_seeds / "seed-1") as index:
         vectors = index.matcher.encode(sorted(questions, key=len))
         with index._store.reading() as session:
-            nearest = session.vectors(index._store.nearest(session, vectors, 1, {})[:, 0])
+            nearest = session.vectors(session.nearest(vectors, 1, {})[:, 0])
     np.testing.assert_allclose(nearest, vectors, atol=0.01)
 
 

@@ -16,7 +16,7 @@ from qindex.io.questions import Corpus, Question
 from qindex.model.saved import SavedModel
 from qindex.runtime.matcher import Matcher
 from qindex.search.changes import Encoder, lots_of, put
-from qindex.stores.session import About, Session, Verdict
+from qindex.stores.session import About, Session, StoredModel, Verdict
 from qindex.stores.sqlite import SqliteFile
 from qindex.stores.store import Store
 from qindex.types import Floats
@@ -37,6 +37,13 @@ class Contents:
     verdicts: Sequence[Verdict] = ()
 
 
+def model_of(session: Session) -> SavedModel:
+    model = SavedModel.parse(*session.model())
+    if model.fingerprint != session.about.fingerprint:
+        raise DamagedError(session.location, "its vectors are of another model")
+    return model
+
+
 def contents_of_corpus(corpus: Corpus, matcher: Matcher) -> Contents:
     encoder = Encoder.of(matcher)
     return Contents(
@@ -51,13 +58,10 @@ def contents_of_index(source: Session, matcher: Matcher) -> Contents:
         numbers = source.numbers_of(forms)
         return source.vectors(np.array([numbers[form] for form in forms]))
 
-    def stored_words(forms: list[str]) -> dict[str, bytes]:
-        return source.words(source.numbers_of(forms).values())
-
     same = matcher.model.fingerprint == source.about.fingerprint
     return Contents(
-        source.model() if same else matcher.model,  # with its calibrated threshold
-        Encoder(matcher.form, stored_vectors, stored_words) if same else Encoder.of(matcher),
+        model_of(source) if same else matcher.model,  # with its calibrated threshold
+        Encoder(matcher.form, stored_vectors) if same else Encoder.of(matcher),
         (Question(row.id, row.question, row.answer, row.metadata) for row in source.all_rows()),
         source.counts()[0],
         source.columns,
@@ -80,9 +84,10 @@ def fill(draft: SqliteFile, contents: Contents, progress: bool) -> None:
         fingerprint=contents.model.fingerprint,
         next_id=str(contents.next_id),
         columns=json.dumps(contents.columns),
+        vector_size=contents.model.vector_size,
     )
     if not (earlier_texts := _resume(draft, about, contents.model)):
-        draft.create(about, contents.model)
+        draft.create(about, StoredModel(contents.model.settings, contents.model.weights))
     with progress_bar(contents.count, progress) as advance:
         for lot in lots_of(contents.questions):
             with draft.writing() as session:
@@ -95,7 +100,7 @@ def fill(draft: SqliteFile, contents: Contents, progress: bool) -> None:
 
 def warn_of_lost_threshold(store: Store, model: SavedModel) -> None:
     with suppress(QindexError), store.reading() as session:  # there may be none, or none of use
-        old = session.model()
+        old = model_of(session)
         if old.fingerprint == model.fingerprint and old.threshold != model.threshold:
             log.warning("The index had been calibrated. Run `qindex calibrate` again.")
 

@@ -29,11 +29,10 @@ class Changes:
 class Encoder:
     form: Callable[[str], str]
     encode: Callable[[list[str]], Floats]
-    words: Callable[[list[str]], dict[str, bytes]]  # of the forms just encoded
 
     @classmethod
     def of(cls, matcher: Matcher) -> Self:
-        return cls(matcher.form, matcher.encode, matcher.recent_words)
+        return cls(matcher.form, matcher.encode)
 
 
 def lots_of(questions: Iterable[Question]) -> Iterator[list[Question]]:
@@ -82,13 +81,13 @@ def put(
     forms = [encoder.form(question.text) for question in lot]
     numbers = session.numbers_of(forms)
     if new := [form for form in dict.fromkeys(forms) if form not in numbers]:
-        numbers |= session.add_texts(new, encoder.encode(new), encoder.words(new))
+        numbers |= session.add_texts(new, encoder.encode(new))
     rows, next_id, last = [], int(session.about.next_id), session.last_position()
     for (row_id, *cells), form in zip(lot, forms, strict=True):
         if not row_id:
             row_id, next_id = str(next_id), next_id + 1
         position = before[row_id].position if row_id in before else (last := last + 1)
-        rows.append(StoredRow._make([position, row_id, *cells, numbers[form]]))
+        rows.append(StoredRow._make([position, row_id, *cells, numbers[form], False]))
     session.put_rows(row for row in rows if row != before.get(row.id))
     session.note(next_id=str(next_id))
     return rows

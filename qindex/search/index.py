@@ -81,7 +81,7 @@ class Index:
         device = choose_device(device)
         store = store_at(path, replica=replica, on_gpu=device == "cuda")
         with store.reading() as session:
-            return cls(store, Matcher(session.model(), device))
+            return cls(store, Matcher(builder.model_of(session), device))
 
     @property
     def matcher(self) -> Matcher:
@@ -271,7 +271,7 @@ class Index:
         with self._lock:
             if settings != self._settings:
                 if settings != self._matcher.model.settings:
-                    self._matcher = self._matcher.with_model(session.model())
+                    self._matcher = self._matcher.with_model(builder.model_of(session))
                 self._settings = settings
             return self._matcher
 
@@ -282,7 +282,7 @@ class Index:
 
     def _pair_scores(self, session: Session, threshold: float | None) -> PairScores:
         matcher = self._matcher_of(session)
-        return PairScores(self._store, session, matcher, matcher.threshold(threshold))
+        return PairScores(session, matcher, matcher.threshold(threshold))
 
     def _search(
         self, texts: Iterator[str], k: int, threshold: float | None, where: filters.Where | None
@@ -291,7 +291,7 @@ class Index:
             with self._store.reading() as session:
                 matcher = self._matcher_of(session)
                 cut, kept = matcher.threshold(threshold), filters.resolve(where, session.columns)
-                results = Search(self._store, session, matcher, k, cut, kept).results(batch)
+                results = Search(session, matcher, k, cut, kept).results(batch)
             yield from results
 
 

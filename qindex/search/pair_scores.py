@@ -11,7 +11,6 @@ from qindex.model.saved import SavedModel
 from qindex.odds import log_odds
 from qindex.runtime.matcher import Matcher, settle
 from qindex.stores.session import Session
-from qindex.stores.store import Store
 
 Link: TypeAlias = tuple[int, int]  # the lower number first
 
@@ -26,8 +25,8 @@ def ordered(one: int, other: int) -> Link:
 class PairScores:
     """The second look costs most, so a hopeless pair is spared it and counts as different."""
 
-    def __init__(self, store: Store, session: Session, matcher: Matcher, threshold: float) -> None:
-        self._store, self.session, self._matcher = store, session, matcher
+    def __init__(self, session: Session, matcher: Matcher, threshold: float) -> None:
+        self.session, self._matcher = session, matcher
         self.threshold = threshold
         self._least_hope = float(log_odds(threshold)) - _HOPELESS
         self._reach = _reach(matcher.model, self._least_hope)
@@ -36,7 +35,7 @@ class PairScores:
 
     def neighbours(self, texts: Sequence[int], count: int) -> set[Link]:
         vectors = self.session.vectors(np.array(texts))
-        nearest = self._store.nearest(self.session, vectors, count + 1, {}, self._reach)
+        nearest = self.session.nearest(vectors, count + 1, {}, self._reach)
         rows, places = np.nonzero((nearest >= 0) & (nearest != np.array(texts)[:, None]))
         return set(map(ordered, np.array(texts)[rows].tolist(), nearest[rows, places].tolist()))
 
@@ -60,8 +59,7 @@ class PairScores:
         scores = self._matcher.engine.judge(vectors[::2], vectors[1::2])
         hopeful = log_odds(scores) >= self._least_hope
         kept = [(one, other) for one, other in pairs[hopeful].tolist()]
-        forms = self.session.forms(texts := np.unique(pairs[hopeful]).tolist())
-        self._matcher.recall_words(self.session.words(texts))
+        forms = self.session.forms(np.unique(pairs[hopeful]).tolist())
         final = self._matcher.review([(forms[a], forms[b]) for a, b in kept], scores[hopeful])
         self._known.update(zip(kept, (settle(each, False) for each in final.tolist()), strict=True))
 

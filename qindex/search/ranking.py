@@ -10,7 +10,6 @@ from qindex.runtime.matcher import Matcher, in_doubt, settle
 from qindex.search.results import Match, QueryResult
 from qindex.search.verdicts import Verdicts
 from qindex.stores.session import Filter, Session
-from qindex.stores.store import Store
 
 CANDIDATES = 50  # neighbours that the head re-scores, however few matches are wanted
 _FINALISTS = 8  # the best of them, which get a second look
@@ -18,7 +17,6 @@ _FINALISTS = 8  # the best of them, which get a second look
 
 @dataclass(frozen=True)
 class Search:
-    store: Store
     session: Session
     matcher: Matcher
     k: int
@@ -40,7 +38,7 @@ class Search:
         if not forms:
             return {}
         vectors = self.matcher.encode(forms)
-        nearest = self.store.nearest(self.session, vectors, max(self.k, CANDIDATES), self.where)
+        nearest = self.session.nearest(vectors, max(self.k, CANDIDATES), self.where)
         ranked: dict[str, dict[int, float]] = {form: {} for form in forms}
         if (found := nearest >= 0).any():
             scores = np.full(nearest.shape, -1, dtype=np.float32)
@@ -51,7 +49,6 @@ class Search:
             kept = finalists >= 0
             asked, texts = [forms[row] for row in kept.nonzero()[0]], finalists[kept].tolist()
             form_of = self.session.forms(texts)
-            self.matcher.recall_words(self.session.words(texts))
             pairs = [(form, form_of[text]) for form, text in zip(asked, texts, strict=True)]
             final = self.matcher.review(
                 pairs, np.take_along_axis(scores, best, axis=1)[kept]

@@ -11,9 +11,8 @@ from qindex.errors import DamagedError, UnavailableError, another_writer, no_ind
 from qindex.files import flush_folder
 from qindex.stores import snapshots, sqlite_schema
 from qindex.stores.neighbours import Neighbours
-from qindex.stores.session import Filter, Session
+from qindex.stores.session import Session
 from qindex.stores.sqlite import SqliteFile
-from qindex.types import Floats, Integers
 
 log = logging.getLogger(__name__)
 
@@ -23,8 +22,8 @@ DATABASE_FILE = "index.sqlite"
 class FolderStore:
     def __init__(self, folder: Path, on_gpu: bool) -> None:
         self.location, self._folder = str(folder), folder.absolute()
-        self._file = SqliteFile(folder / DATABASE_FILE, self.location)
         self._neighbours = Neighbours(self._folder, on_gpu)
+        self._file = SqliteFile(folder / DATABASE_FILE, self.location, self._neighbours)
         self.reading = self._file.reading
 
     def exists(self) -> bool:
@@ -43,7 +42,7 @@ class FolderStore:
                     self._clear_all_but(self._take_snapshot(self._file))
 
     @contextmanager
-    def rebuilding(self) -> Iterator[SqliteFile]:
+    def rebuilding(self, *, keep_verdicts: bool = True) -> Iterator[SqliteFile]:
         draft = SqliteFile(self._folder / f"{DATABASE_FILE}.draft", self.location)
         with self._locked():
             if self.exists():
@@ -51,26 +50,16 @@ class FolderStore:
                     pass  # it refuses a newer format, or another program's file, before the work
             yield draft
             snapshot = self._take_snapshot(draft)
-            if not (self.exists() and self._refill_from(draft)):
+            if not (self.exists() and self._refill_from(draft, keep_verdicts)):
                 draft.move_to(self._file)
                 flush_folder(self._folder)
             draft.delete()
             self._clear_all_but(snapshot)
 
-    def nearest(
-        self,
-        session: Session,
-        vectors: Floats,
-        count: int,
-        where: Filter,
-        within: float | None = None,
-    ) -> Integers:
-        return self._neighbours.nearest(session, vectors, count, where, within)
-
     def close(self) -> None:
         self._neighbours.release()
 
-    def _refill_from(self, draft: SqliteFile) -> bool:
+    def _refill_from(self, draft: SqliteFile, keep_verdicts: bool) -> bool:
         """In one transaction: to rename a file over one that has readers would corrupt it."""
         try:
             with draft.reading() as new:
@@ -79,6 +68,8 @@ class FolderStore:
                 for table in sqlite_schema.TABLES:
                     session.run(f"delete from main.{table}")
                     session.run(f"insert into main.{table} select * from draft.{table}")
+                if not keep_verdicts:
+                    session.run("delete from main.verdicts")
                 session.put_verdicts(verdicts)
         except DamagedError:
             kept = self._file.path.replace(self._folder / f"{DATABASE_FILE}.damaged")

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import psycopg
 from pgvector.psycopg import register_vector
 from psycopg import Connection, errors
@@ -20,9 +19,8 @@ from qindex.files import cache_root
 from qindex.stores import postgres_schema
 from qindex.stores.postgres_session import PostgresSession
 from qindex.stores.postgres_url import PostgresUrl
-from qindex.stores.session import Filter, Session, check_format
+from qindex.stores.session import INDEX_FORMAT, Session, check_format
 from qindex.stores.sqlite import SqliteFile
-from qindex.types import Floats, Integers
 
 _CONNECTIONS = 8
 _WAIT_SECONDS = 3
@@ -116,11 +114,14 @@ class PostgresStore:
         with self._transaction(self._primary) as connection:
             self._wait_for_writers(connection, "pg_advisory_xact_lock")
             session = self._session(connection)
+            if session.format < INDEX_FORMAT:
+                session.upgrade()
+                session.run("update about set format = ?", INDEX_FORMAT)
             yield session
             session.note(revision=uuid.uuid4().hex)
 
     @contextmanager
-    def rebuilding(self) -> Iterator[SqliteFile]:
+    def rebuilding(self, *, keep_verdicts: bool = True) -> Iterator[SqliteFile]:
         """The draft is in this machine's cache."""
         name = hashlib.sha256(self.location.encode()).hexdigest()[:16]
         draft = SqliteFile(cache_root() / f"draft-{name}.sqlite", self.location)
@@ -133,23 +134,8 @@ class PostgresStore:
             self._check_replaceable(connection)
             yield draft
             with draft.reading() as session:
-                postgres_schema.publish(connection, self._schema, session)
+                postgres_schema.publish(connection, self._schema, session, keep_verdicts)
         draft.delete()
-
-    def nearest(
-        self,
-        session: Session,
-        vectors: Floats,
-        count: int,
-        where: Filter,
-        within: float | None = None,
-    ) -> Integers:
-        assert isinstance(session, PostgresSession)
-        nearest = np.full((len(vectors), count), -1)
-        for row, vector in zip(nearest, vectors, strict=True):
-            found = session.nearest(vector, count, where)
-            row[: len(found)] = found
-        return nearest
 
     def close(self) -> None:
         self._primary.close()

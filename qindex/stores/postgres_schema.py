@@ -14,16 +14,15 @@ from qindex.stores.session import INDEX_FORMAT, Session
 _TABLES = {
     "about": """revision text, built text, fingerprint text, next_id text, next_text bigint,
                 columns text, snapshot text, snapshot_end bigint, removed_texts bigint,
-                format int""",
+                schema text, vector_size int, format int""",
     "model": "settings text, weights bytea",
     "texts": "number bigint primary key, canonical text not null, vector halfvec({size}) not null",
-    "words": "number bigint primary key, vectors bytea not null",
     "questions": """position bigint primary key, id text unique not null, question text not null,
-                    answer text, metadata jsonb not null, text bigint not null""",
+                    answer text, metadata jsonb not null, text bigint not null,
+                    made_up boolean not null default false""",
 }
 _VERDICTS = """key1 text, key2 text, question1 text, question2 text, duplicate boolean,
                primary key (key1, key2)"""
-_WORDS_AT_ONCE = 2048
 _INDEXES = (
     "texts using hash (canonical)",  # a B-tree takes no long text
     "texts using hnsw (vector halfvec_l2_ops)",
@@ -32,7 +31,7 @@ _INDEXES = (
 )
 
 
-def publish(connection: Connection, schema: str, draft: Session) -> None:
+def publish(connection: Connection, schema: str, draft: Session, keep_verdicts: bool) -> None:
     new = f"new_{schema}"
     with connection.transaction():
         connection.execute(f"create schema if not exists {new}")
@@ -41,7 +40,7 @@ def publish(connection: Connection, schema: str, draft: Session) -> None:
     deadline = time.monotonic() + limits.WRITER_WAIT_SECONDS
     while time.monotonic() < deadline:
         try:
-            return _swap(connection, schema, new, draft)
+            return _swap(connection, schema, new, draft, keep_verdicts)
         except errors.LockNotAvailable:  # it waits only briefly, as new readers queue behind it
             time.sleep(0.5)
     raise UnavailableError(
@@ -52,7 +51,9 @@ def publish(connection: Connection, schema: str, draft: Session) -> None:
 def _fill(connection: Connection, schema: str, draft: Session) -> None:
     model, session = draft.model(), PostgresSession(connection, draft.location)
     for table, columns in _TABLES.items():
-        session.run(f"create table {schema}.{table} ({columns.format(size=model.vector_size)})")
+        session.run(
+            f"create table {schema}.{table} ({columns.format(size=draft.about.vector_size)})"
+        )
     # Or PostgreSQL would keep a vector out of line, and fetch it apart for every distance.
     session.run(f"alter table {schema}.texts alter vector set storage plain")
     about = (*astuple(draft.about), INDEX_FORMAT)
@@ -64,31 +65,33 @@ def _fill(connection: Connection, schema: str, draft: Session) -> None:
             forms = draft.forms(numbers.tolist())
             for number, vector in zip(numbers.tolist(), session.pack(vectors), strict=True):
                 copy.write_row((number, forms[number], vector))
-    with connection.cursor().copy(f"copy {schema}.words from stdin (format binary)") as copy:
-        copy.set_types(["int8", "bytea"])
-        for start in range(0, draft.about.next_text, _WORDS_AT_ONCE):
-            sql = "select number, vectors from words where number >= ? and number < ?"
-            for words in draft.run(sql, start, start + _WORDS_AT_ONCE):
-                copy.write_row(words)
     with connection.cursor().copy(f"copy {schema}.questions from stdin") as copy:
         for row in draft.all_rows():
             copy.write_row(row.stored())
     for index in _INDEXES:
         session.run(f"create index on {schema}.{index}")
-    session.run(f"analyze {schema}.texts, {schema}.words, {schema}.questions")
+    session.run(f"analyze {schema}.texts, {schema}.questions")
 
 
-def _swap(connection: Connection[Any], schema: str, new: str, draft: Session) -> None:
+def _swap(
+    connection: Connection[Any], schema: str, new: str, draft: Session, keep_verdicts: bool
+) -> None:
     with connection.transaction():
         connection.execute("set local lock_timeout = '500ms'")
         connection.execute(f"create schema if not exists {schema}")
+        session = PostgresSession(connection, draft.location)
+        if session.run("select to_regclass(?)::text", f"{schema}.words") != [(None,)]:
+            session.format = 2
+            session.upgrade()
         _drop_tables(connection, schema)
         for table in _TABLES:
             connection.execute(f"alter table {new}.{table} set schema {schema}")
         connection.execute(f"drop schema {new}")
         connection.execute(f"create table if not exists {schema}.verdicts ({_VERDICTS})")
         connection.execute(f"create index if not exists verdicts_key2 on {schema}.verdicts (key2)")
-        PostgresSession(connection, draft.location).put_verdicts(draft.verdicts())
+        if not keep_verdicts:
+            session.run("delete from verdicts")
+        session.put_verdicts(draft.verdicts())
 
 
 def _drop_tables(connection: Connection, schema: str) -> None:

@@ -9,7 +9,7 @@ from psycopg import Connection
 from psycopg.types.json import Jsonb
 
 from qindex.stores.session import FEW_TEXTS, INDEX_FORMAT, Filter, Session
-from qindex.types import Floats
+from qindex.types import Floats, Integers
 
 _LEAST_EFFORT, _MOST_EFFORT = 200, 1000  # hnsw.ef_search; the most is pgvector's limit
 
@@ -42,7 +42,16 @@ class PostgresSession(Session):
         parameters = [Jsonb({column: value}) if value else column for value in values]
         return f"({' or '.join(tests) or 'false'})", list(parameters)
 
-    def nearest(self, vector: Floats, count: int, where: Filter) -> list[int]:
+    def nearest(
+        self, vectors: Floats, count: int, where: Filter, within: float | None = None
+    ) -> Integers:
+        nearest = np.full((len(vectors), count), -1)
+        for row, vector in zip(nearest, vectors, strict=True):
+            found = self._nearest(vector, count, where)
+            row[: len(found)] = found
+        return nearest
+
+    def _nearest(self, vector: Floats, count: int, where: Filter) -> list[int]:
         test, parameters = self.row_test(where)
         kept = f"where number in (select text from questions where {test})" if where else ""
 

@@ -15,18 +15,22 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 import numpy as np
 
 from qindex.errors import DamagedError, QindexError
-from qindex.model.saved import SavedModel
-from qindex.text import normalise
+from qindex.text import FORMAT_2, normalise, storable
 from qindex.types import Floats, Integers
 
-INDEX_FORMAT = 2
+INDEX_FORMAT = 3
 FEW_TEXTS = 4096  # a filter that leaves no more has each of them measured
 ID_FIELD = ""  # in a filter, for the rows' own ids: no metadata column has an empty name
 
 Filter: TypeAlias = Mapping[str, Sequence[str]]  # each column must have one of its values
 
 _AT_ONCE = 4096
-_ROW = "position, id, question, answer, cast(metadata as text), text"
+# The columns that format 2 lacks: each one's table, type, and value in an upgraded index.
+_SINCE_FORMAT_2 = {
+    "schema": ("about", "text", "''"),
+    "vector_size": ("about", "integer", "0"),
+    "made_up": ("questions", "boolean", "false"),
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,15 @@ class About:
     snapshot: str = ""  # it names the FAISS file
     snapshot_end: int = 0  # which has the texts numbered below this
     removed_texts: int = 0  # and at most this many that are gone
+    schema: str = ""  # how files are read, as JSON; empty if upgraded from format 2
+    vector_size: int = 0  # likewise 0
+
+
+class StoredModel(NamedTuple):
+    """A store never looks inside either."""
+
+    settings: str
+    weights: bytes
 
 
 class StoredRow(NamedTuple):
@@ -49,9 +62,10 @@ class StoredRow(NamedTuple):
     answer: str | None
     metadata: dict[str, str]
     text: int
+    made_up: bool = False  # the id, by qindex
 
     def stored(self) -> tuple[object, ...]:
-        return *self[:4], json.dumps(self.metadata, ensure_ascii=False), self.text
+        return *self[:4], json.dumps(self.metadata, ensure_ascii=False), *self[5:]
 
 
 class Verdict(NamedTuple):
@@ -60,9 +74,18 @@ class Verdict(NamedTuple):
     duplicate: bool
 
 
-def question_key(question: str) -> str:
+def _digest(text: str, kind: bytes = b"") -> str:
     """What a verdict is filed under. It suits any model, and any length suits an SQL index."""
-    return hashlib.blake2b(normalise(question).encode(), digest_size=16).hexdigest()
+    return hashlib.blake2b(storable(text).encode(), digest_size=16, person=kind).hexdigest()
+
+
+def _exact_keys(first: str, second: str) -> list[str]:
+    return sorted(_digest(text, b"exact") for text in (first, second))
+
+
+def _verdict_keys(first: str, second: str) -> list[str]:
+    keys = sorted(_digest(normalise(text)) for text in (first, second))
+    return _exact_keys(first, second) if keys[0] == keys[1] else keys
 
 
 def check_format(location: str, stored: int) -> None:
@@ -99,9 +122,33 @@ class Session(ABC):
     def field_test(self, column: str, values: Sequence[str]) -> tuple[str, list[object]]:
         """SQL for "this metadata column has one of these values", and its parameters."""
 
+    @abstractmethod
+    def nearest(
+        self, vectors: Floats, count: int, where: Filter, within: float | None = None
+    ) -> Integers:
+        """(vectors, count) text ids, nearest first, with -1 where there are too few.
+
+        It may save time by missing those whose squared distance is not `within` the one given.
+        """
+
+    def upgrade(self) -> None:
+        """From format 2."""
+        verdicts = self.verdicts()
+        self.run("delete from verdicts")
+        for verdict in verdicts:  # two that today's rules take for one pair both stay
+            for keys in (_verdict_keys(*verdict[:2]), _exact_keys(*verdict[:2])):
+                sql = "insert into verdicts values (?, ?, ?, ?, ?) on conflict do nothing"
+                if self.run(f"{sql} returning 1", *keys, *verdict):
+                    break
+        for column, (table, kind, value) in _SINCE_FORMAT_2.items():
+            self.run(f"alter table {table} add {column} {kind} not null default {value}")
+        self.run("drop table words")
+        self.format = INDEX_FORMAT
+
     @cached_property
     def about(self) -> About:
-        return About(*self._one(f"select {', '.join(f.name for f in fields(About))} from about"))
+        columns = ", ".join(self._column(field.name) for field in fields(About))
+        return About(*self._one(f"select {columns} from about"))
 
     @cached_property
     def columns(self) -> list[str]:
@@ -116,11 +163,8 @@ class Session(ABC):
     def model_settings(self) -> str:
         return str(self._one("select settings from model")[0])
 
-    def model(self) -> SavedModel:
-        model = SavedModel.parse(*self._one("select settings, weights from model"))
-        if model.fingerprint != self.about.fingerprint:
-            raise DamagedError(self.location, "its vectors are of another model")
-        return model
+    def model(self) -> StoredModel:
+        return StoredModel(*self._one("select settings, weights from model"))
 
     def set_model_settings(self, settings: str) -> None:
         self.run("update model set settings = ?", settings)
@@ -172,20 +216,10 @@ class Session(ABC):
         found = self.run(f"select text from questions where {test}", *parameters)
         return np.unique(np.array(found, dtype=np.int64))
 
-    def words(self, texts: Iterable[int]) -> dict[str, bytes]:
-        """By form, the word vectors of those that have them stored."""
-        sql = f"""select canonical, vectors from words join texts using (number)
-                  where number {self.AMONG}"""
-        return dict(self.run(sql, self.listed(texts)))
-
-    def add_texts(
-        self, forms: Sequence[str], vectors: Floats, words: Mapping[str, bytes]
-    ) -> dict[str, int]:
+    def add_texts(self, forms: Sequence[str], vectors: Floats) -> dict[str, int]:
         numbers = {form: number for number, form in enumerate(forms, self.about.next_text)}
         rows = zip(numbers.values(), forms, self.pack(vectors), strict=True)
         self.run_each("insert into texts (number, canonical, vector) values (?, ?, ?)", rows)
-        kept = ((numbers[form], words[form]) for form in forms if form in words)
-        self.run_each("insert into words (number, vectors) values (?, ?)", kept)
         self.note(next_text=self.about.next_text + len(forms))
         return numbers
 
@@ -193,8 +227,6 @@ class Session(ABC):
         sql = f"""delete from texts where number {self.AMONG}
                   and not exists (select 1 from questions where text = number) returning number"""
         if dropped := self.run(sql, self.listed(texts)):
-            gone = self.listed(number for (number,) in dropped)
-            self.run(f"delete from words where number {self.AMONG}", gone)
             self.note(removed_texts=self.about.removed_texts + len(dropped))
 
     # Rows
@@ -232,10 +264,10 @@ class Session(ABC):
 
     def put_rows(self, rows: Iterable[StoredRow]) -> None:
         self.run_each(
-            """insert into questions (position, id, question, answer, metadata, text)
-               values (?, ?, ?, ?, ?, ?) on conflict (position) do update
-               set question = excluded.question, answer = excluded.answer,
-                   metadata = excluded.metadata, text = excluded.text""",
+            """insert into questions (position, id, question, answer, metadata, text, made_up)
+               values (?, ?, ?, ?, ?, ?, ?) on conflict (position) do update set
+                 id = excluded.id, question = excluded.question, answer = excluded.answer,
+                 metadata = excluded.metadata, text = excluded.text, made_up = excluded.made_up""",
             (row.stored() for row in rows),
         )
 
@@ -248,7 +280,9 @@ class Session(ABC):
         return self._verdicts("true")
 
     def verdicts_on(self, questions: Iterable[str]) -> list[Verdict]:
-        keys = self.listed(set(map(question_key, questions)))
+        filed_by = FORMAT_2.normalise if self.format == 2 else normalise
+        both = ((_digest(filed_by(text)), _digest(text, b"exact")) for text in set(questions))
+        keys = self.listed({key for two in both for key in two})
         return self._verdicts(f"key1 {self.AMONG} or key2 {self.AMONG}", keys, keys)
 
     def put_verdicts(self, verdicts: Iterable[Verdict]) -> None:
@@ -256,12 +290,12 @@ class Session(ABC):
             """insert into verdicts (key1, key2, question1, question2, duplicate)
                values (?, ?, ?, ?, ?)
                on conflict (key1, key2) do update set duplicate = excluded.duplicate""",
-            ((*sorted(map(question_key, each[:2])), *each) for each in verdicts),
+            ((*_verdict_keys(*each[:2]), *each) for each in verdicts),
         )
 
     def delete_verdict(self, first: str, second: str) -> bool:
         sql = "delete from verdicts where key1 = ? and key2 = ? returning key1"
-        return bool(self.run(sql, *sorted(map(question_key, (first, second)))))
+        return bool(self.run(sql, *_verdict_keys(first, second)))
 
     def _verdicts(self, test: str, *parameters: object) -> list[Verdict]:
         sql = (
@@ -270,11 +304,16 @@ class Session(ABC):
         return [Verdict(one, other, bool(same)) for one, other, same in self.run(sql, *parameters)]
 
     def _rows(self, test: str, *parameters: object) -> list[StoredRow]:
-        found = self.run(f"select {_ROW} from questions where {test}", *parameters)
+        made_up = self._column("made_up")
+        columns = f"position, id, question, answer, cast(metadata as text), text, {made_up}"
+        found = self.run(f"select {columns} from questions where {test}", *parameters)
         return [
-            StoredRow(position, row_id, question, answer, self._in_order(json.loads(cells)), text)
-            for position, row_id, question, answer, cells, text in found
+            StoredRow._make([*row[:4], self._in_order(json.loads(row[4])), row[5], bool(row[6])])
+            for row in found
         ]
+
+    def _column(self, name: str) -> str:
+        return _SINCE_FORMAT_2[name][2] if self.format == 2 and name in _SINCE_FORMAT_2 else name
 
     def _in_order(self, metadata: dict[str, str]) -> dict[str, str]:
         return {name: metadata[name] for name in self.columns if name in metadata}

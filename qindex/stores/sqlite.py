@@ -9,17 +9,18 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from qindex.errors import DamagedError, QindexError, UnavailableError, no_index
-from qindex.model.saved import SavedModel
 from qindex.stores import sqlite_schema
-from qindex.stores.session import INDEX_FORMAT, About, Session, check_format
-from qindex.types import Floats
+from qindex.stores.session import INDEX_FORMAT, About, Filter, Session, StoredModel, check_format
+from qindex.types import Floats, Integers
+
+if TYPE_CHECKING:
+    from qindex.stores.neighbours import Neighbours
 
 _VECTOR_TYPE = np.dtype("<f2")
 _BUSY_SECONDS = 30
@@ -29,9 +30,11 @@ _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 class SqliteSession(Session):
     AMONG = "in (select value from json_each(?))"
 
-    def __init__(self, connection: sqlite3.Connection, location: str, stored_format: int) -> None:
-        super().__init__(location, stored_format)
-        self._connection = connection
+    def __init__(
+        self, connection: sqlite3.Connection, file: "SqliteFile", stored_format: int
+    ) -> None:
+        super().__init__(file.location, stored_format)
+        self._connection, self._neighbours = connection, file.neighbours
 
     def run(self, sql: str, *parameters: object) -> list[Any]:
         return self._connection.execute(sql, parameters).fetchall()
@@ -53,21 +56,27 @@ class SqliteSession(Session):
         cell = "coalesce((select value from json_each(metadata) where key = ?), '')"
         return f"{cell} {self.AMONG}", [column, self.listed(values)]
 
+    def nearest(
+        self, vectors: Floats, count: int, where: Filter, within: float | None = None
+    ) -> Integers:
+        assert self._neighbours, "a draft is not searched"
+        return self._neighbours.nearest(self, vectors, count, where, within)
+
 
 class SqliteFile:
-    def __init__(self, path: Path, location: str) -> None:
-        self.path, self._location = path.absolute(), location
+    def __init__(self, path: Path, location: str, neighbours: "Neighbours | None" = None) -> None:
+        self.path, self.location, self.neighbours = path.absolute(), location, neighbours
 
-    def create(self, about: About, model: SavedModel) -> None:
+    def create(self, about: About, model: StoredModel) -> None:
         self.delete()
         with self._explained("write"):
-            sqlite_schema.create(self.path, asdict(about), model)
+            sqlite_schema.create(self.path, about, model)
 
     @contextmanager
     def reading(self) -> Iterator[SqliteSession]:
         with self._explained("read"), closing(self._connect_to_read()) as connection:
             connection.execute("begin")
-            yield self._session(connection, upgrade_in="temp")
+            yield SqliteSession(connection, self, self._format(connection))
 
     @contextmanager
     def writing(self, attached: "SqliteFile | None" = None) -> Iterator[SqliteSession]:
@@ -79,7 +88,10 @@ class SqliteFile:
             if attached:
                 connection.execute("attach ? as draft", [str(attached.path)])
             connection.execute("begin immediate")
-            yield self._session(connection, upgrade_in="main")
+            session = SqliteSession(connection, self, self._format(connection))
+            if session.format < INDEX_FORMAT:
+                sqlite_schema.upgrade(session)
+            yield session
             connection.execute("commit")
 
     def move_to(self, target: "SqliteFile") -> None:
@@ -92,18 +104,12 @@ class SqliteFile:
         for ending in ("", "-wal", "-shm", "-journal"):
             Path(f"{self.path}{ending}").unlink(missing_ok=True)
 
-    def _session(self, connection: sqlite3.Connection, upgrade_in: str) -> SqliteSession:
-        stored = self._format(connection)
-        if stored < INDEX_FORMAT:
-            sqlite_schema.upgrade(connection, upgrade_in)
-        return SqliteSession(connection, self._location, stored)
-
     def _format(self, connection: sqlite3.Connection) -> int:
         (stored,) = connection.execute("pragma user_version").fetchone()
         tables = {name for (name,) in connection.execute("select name from sqlite_schema")}
         if tables and not (stored and tables & {"about", "texts"}):
             raise QindexError(f"{self.path} is not qindex's file. Give --index another folder.")
-        check_format(self._location, stored)
+        check_format(self.location, stored)
         return int(stored)
 
     def _connect_to_read(self) -> sqlite3.Connection:
@@ -123,7 +129,7 @@ class SqliteFile:
 
     def _connect(self, mode: str) -> sqlite3.Connection:
         if not self.path.is_file():
-            raise no_index(self._location)
+            raise no_index(self.location)
         uri = f"{self.path.as_uri()}?{mode}"
         return sqlite3.connect(uri, _BUSY_SECONDS, isolation_level=None, uri=True)
 
@@ -133,8 +139,8 @@ class SqliteFile:
             yield
         except sqlite3.DatabaseError as error:
             if getattr(error, "sqlite_errorname", "SQLITE_ERROR").startswith(_DAMAGE):
-                raise DamagedError(self._location, str(error)) from error
+                raise DamagedError(self.location, str(error)) from error
             raise UnavailableError(
-                f"Cannot {verb} the index at {self._location} ({error}). "
+                f"Cannot {verb} the index at {self.location} ({error}). "
                 "Check its permissions, and that the disk has free space."
             ) from error

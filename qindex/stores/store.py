@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from qindex.errors import QindexError
-from qindex.stores.session import Filter, Session
-from qindex.types import Floats, Integers
+from qindex.stores.session import Session
 
 if TYPE_CHECKING:
     from qindex.stores.sqlite import SqliteFile
@@ -26,23 +25,11 @@ class Store(Protocol):
     def writing(self) -> AbstractContextManager[Session]:
         """Waits for other writers. The changes last only if the block succeeds."""
 
-    def rebuilding(self) -> AbstractContextManager["SqliteFile"]:
-        """A draft, which takes the place of all but the verdicts if the block succeeds.
+    def rebuilding(self, *, keep_verdicts: bool = True) -> AbstractContextManager["SqliteFile"]:
+        """A draft, which takes the index's place if the block succeeds.
 
-        If it fails, the next block gets the draft as it was left.
-        """
-
-    def nearest(
-        self,
-        session: Session,
-        vectors: Floats,
-        count: int,
-        where: Filter,
-        within: float | None = None,
-    ) -> Integers:
-        """(vectors, count) text numbers, nearest first, with -1 where there are too few.
-
-        It may save time by missing those whose squared distance is not `within` the one given.
+        If it fails, the next block gets the draft as it was left. Where verdicts are kept, the
+        draft's are added to them.
         """
 
     def close(self) -> None: ...
