@@ -79,7 +79,7 @@ def soak(folder: Path, minutes: int, datasets: Path) -> None:
             )
             time.sleep(max(0, start + writes / _WRITES_A_SECOND - time.monotonic()))
     with Index.open(folder, device="cpu") as index:
-        index.export(file := folder / "rows.jsonl")
+        index.export(file := folder / "rows.jsonl", replace=True)
     stored = {row["id"]: row["question"] for row in map(json.loads, file.read_bytes().splitlines())}
     lost, searched = (
         sum(stored.get(key) != text for key, text in expected.items()),

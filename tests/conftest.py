@@ -1,3 +1,5 @@
+import io
+import logging
 import os
 import subprocess
 import sys
@@ -10,6 +12,7 @@ from hypothesis import settings
 
 from benchmarks import postgres as postgresql
 from qindex import Index
+from qindex.cli.app import main
 from qindex.training.dataset import DataFiles
 from qindex.training.run import train
 from qindex.training.seeds import train_seeds
@@ -119,5 +122,27 @@ def qindex():
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
         return done
+
+    return run
+
+
+@pytest.fixture
+def cli():
+    """As `qindex`, but in this process, which is far quicker."""
+
+    def run(*arguments, status=0):
+        log, level = logging.getLogger("qindex"), logging.getLogger("qindex").level
+        out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in "12")
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(sys, "argv", ["qindex", *map(str, arguments)])
+            patch.setattr(sys, "stdout", out)
+            patch.setattr(sys, "stderr", err)
+            patch.setattr(log, "handlers", [])
+            with pytest.raises(SystemExit) as ended:
+                main()
+            printed = [stream.buffer.getvalue().decode() for stream in (out, err)]
+        log.setLevel(level)
+        assert (ended.value.code or 0) == status, printed[1]
+        return subprocess.CompletedProcess(arguments, status, *printed)
 
     return run

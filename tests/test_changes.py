@@ -29,7 +29,7 @@ def index(model, place):
 
 
 def rows_in(index):
-    index.export("rows.jsonl")
+    index.export("rows.jsonl", replace=True)
     return [json.loads(line) for line in Path("rows.jsonl").read_bytes().splitlines()]
 
 

@@ -19,7 +19,7 @@ QUESTIONS = [
 
 def draw(study: Study, out: Path) -> None:
     model = trained_model(study, Run("unseen", "paper", 1))
-    list(plot(study.whole_file, out, [str(model)], marks=MARKS, questions=QUESTIONS))
+    list(plot(study.whole_file, out, [str(model)], marks=MARKS, questions=QUESTIONS, replace=True))
     (out / "reliability.png").unlink()  # these are its training pairs
 
     results = {str(run): Result.find(study, run) for run in study.runs() if run.recipe == "paper"}

@@ -11,6 +11,7 @@ import typer
 from qindex.cli import index_commands, model_commands, search_commands, training_commands
 from qindex.cli.display import harmless
 from qindex.cli.serve_command import serve
+from qindex.cli.strict import StrictCommand
 from qindex.errors import QindexError
 
 _PASSWORD = re.compile(r"(?P<before>postgres\w*:/+[^:/\s]*:(?=\S*@)|password=)(\S*(?=@)|\S+)")
@@ -41,7 +42,7 @@ for command in (
     training_commands.train,
     training_commands.plot,
 ):
-    app.command()(command)
+    app.command(cls=StrictCommand)(command)
 
 
 def _print_version(asked: bool) -> None:
@@ -83,7 +84,7 @@ def main() -> None:
     log.handlers = [_Notes()]
     log.setLevel(logging.INFO)
     try:
-        app(prog_name="qindex")
+        app(prog_name="qindex", windows_expand_args=False)
     except (QindexError, OSError) as error:
         print(f"Error: {harmless(' '.join(str(error).splitlines()))}", file=sys.stderr)
         sys.exit(1)

@@ -13,6 +13,7 @@ from qindex.cli.options import (
     EncodingOption,
     IndexOption,
     JsonOption,
+    ReplaceOption,
     SheetOption,
 )
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 _FILES = "CSV, TSV, XLSX, JSON, JSON Lines or text files; - is standard input."
 IdColumnOption = Annotated[str | None, Option(help='The column of ids, or "" for none.')]
 AnswerColumnOption = Annotated[str | None, Option(help='The column of answers, or "" for none.')]
-ReplaceOption = Annotated[bool, Option("--replace", help="Replace an existing index.")]
 
 
 def build(
@@ -144,6 +144,7 @@ def copy(
 def export(
     file: Annotated[Path, Argument(help="It ends in .csv, .tsv, .xlsx, .json or .jsonl.")],
     index: IndexOption = "default",
+    replace: ReplaceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Write an index's rows as a file that `build` reads back.
@@ -153,7 +154,7 @@ def export(
     from qindex.search.index import Index
 
     with Index.open(index, device="cpu") as opened:
-        count = opened.export(file)
+        count = opened.export(file, replace=replace)
     text = f"Wrote {display.counted(count, 'question')} to {file}."
     display.print_outcome({"path": str(file), "questions": count}, text, as_json)
 

@@ -12,6 +12,7 @@ from qindex.cli.options import (
     EncodingOption,
     JsonOption,
     ModelsOption,
+    ReplaceOption,
     ThresholdOption,
     files_and_models,
 )
@@ -125,6 +126,7 @@ def predict(
         list[Path], Argument(help="Pairs, under question1, question2 and QuestionPairID.")
     ],
     out: Annotated[Path, Option(metavar="FILE", help="The CSV file to write.")],
+    replace: ReplaceOption = False,
     model: ModelsOption = None,
     encoding: EncodingOption = None,
     device: DeviceOption = "auto",
@@ -137,7 +139,7 @@ def predict(
     from qindex.evaluation import submission
 
     made = submission.predict(
-        *files_and_models(files, model), out, device=device, encoding=encoding
+        *files_and_models(files, model), out, device=device, encoding=encoding, replace=replace
     )
     text = f"Wrote {made.path}. Pairs: {made.pairs:,}; duplicates: {made.duplicates:,}; "
     display.print_outcome(asdict(made), f"{text}models: {made.models}.", as_json)

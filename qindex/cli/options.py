@@ -18,6 +18,7 @@ IndexOption = Annotated[
 ]
 DeviceOption = Annotated[Device, Option("--device", help="auto takes a CUDA GPU if there is one.")]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
+ReplaceOption = Annotated[bool, Option("--replace", help="Overwrite what is there already.")]
 ThresholdOption = Annotated[
     float | None,
     Option("--threshold", min=0, max=1, help="The least score of a duplicate, if not the model's."),

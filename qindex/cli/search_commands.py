@@ -14,6 +14,7 @@ from qindex.cli.options import (
     EncodingOption,
     IndexOption,
     JsonOption,
+    ReplaceOption,
     SheetOption,
     ThresholdOption,
 )
@@ -72,6 +73,7 @@ def dedup(
         list[Path] | None,
         Option(metavar="FILE", help="A .csv, .tsv, .xlsx, .jsonl or .html file. May be repeated."),
     ] = None,
+    replace: ReplaceOption = False,
     threshold: ThresholdOption = None,
     index: IndexOption = "default",
     device: DeviceOption = "auto",
@@ -86,7 +88,7 @@ def dedup(
     from qindex.search.index import Index
 
     for file in out or ():
-        check_destination(file, GROUP_FORMATS)
+        check_destination(file, GROUP_FORMATS, replace=replace)
     with Index.open(index, device=device) as opened:
         groups = opened.dedup(threshold=threshold, progress=True)
     for file in out or ():

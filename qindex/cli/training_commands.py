@@ -12,7 +12,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from qindex.cli import display
-from qindex.cli.options import DeviceOption, EncodingOption, JsonOption
+from qindex.cli.options import DeviceOption, EncodingOption, JsonOption, ReplaceOption
 
 _URL = re.compile(r"\w+://.*", re.DOTALL)  # it may hold a password
 _PAIRS = "Pairs, under question1, question2 and label."
@@ -25,6 +25,7 @@ def augment(
     steps: Annotated[
         str, Option(help="Any of these, or none. They are taken in this order.")
     ] = "transitive,symmetric,reflexive",
+    replace: ReplaceOption = False,
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -35,7 +36,7 @@ def augment(
     from qindex.training.augment_file import augment_file
 
     named = [step for step in steps.lower().replace(",", " ").split() if step != "none"]
-    display.print_rows(augment_file(files, out, named, encoding), as_json)
+    display.print_rows(augment_file(files, out, named, encoding, replace), as_json)
 
 
 def train(
@@ -129,6 +130,7 @@ def plot(
         list[str] | None, Option(help="On the map, colour the questions with these words.")
     ] = None,
     question: Annotated[list[str] | None, Option(help="Draw the attention on this one.")] = None,
+    replace: ReplaceOption = False,
     encoding: EncodingOption = None,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
@@ -150,5 +152,6 @@ def plot(
         questions=question or (),
         device=device,
         encoding=encoding,
+        replace=replace,
     ):
         display.print_outcome({"path": str(path)}, str(path), as_json)

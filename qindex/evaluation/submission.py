@@ -35,8 +35,9 @@ def predict(
     *,
     device: Device = "auto",
     encoding: str | None = None,
+    replace: bool = False,
 ) -> Submission:
-    check_destination(out, PLAIN_CSV, each_file(file))
+    check_destination(out, PLAIN_CSV, each_file(file), replace=replace)
     tables = read_tables(file, roles.FIRST_QUESTION, encoding)
     pairs, ids = [pair for table in tables for pair in _pairs(table)], _ids(tables)
     ballots = score_with_each(models, pairs, device)

@@ -1,6 +1,7 @@
 """Tables written as CSV, TSV, XLSX, JSON or JSON Lines, by the file's ending."""
 
 import csv
+import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -16,13 +17,20 @@ from qindex.json_line import json_line
 Cells: TypeAlias = Iterable[Sequence[str]]
 
 
-def check_destination(out: Path, endings: Collection[str], inputs: Iterable[Path] = ()) -> None:
+def check_destination(
+    out: Path, endings: Collection[str], inputs: Iterable[Path] = (), *, replace: bool = False
+) -> None:
     """Before the work, which may be long."""
-    if out.is_dir() or out.name == "-" or out.suffix.lower() not in endings:
+    unfit = out.name == "-" or (out.exists() and not out.is_file())
+    if unfit or out.suffix.lower() not in endings:
         choices = ", ".join(filter(None, endings))
         raise QindexError(f"Cannot write {out}. Give a file name that ends in one of: {choices}.")
-    if out.exists() and any(source.exists() and out.samefile(source) for source in inputs):
-        raise QindexError(f"{out} is the input file. Give --out another name.")
+    if out.exists():
+        read = (0 if str(file) == "-" else file for file in inputs)  # 0 is standard input
+        if any(os.path.exists(file) and os.path.samefile(file, out) for file in read):  # noqa: PTH110, PTH121
+            raise QindexError(f"{out} is the input file. Give the output another name.")
+        if not replace:
+            raise QindexError(f"{out} exists already. Add --replace, or name another file.")
 
 
 @contextmanager
@@ -44,7 +52,7 @@ def write_table(path: Path, header: Sequence[str], rows: Cells) -> None:
 
 
 def write_plain_csv(path: Path, header: Sequence[str], rows: Cells) -> None:
-    """For programs, which the mark that Excel needs would confuse."""
+    """For programs, which a BOM would confuse."""
     with writing(path) as draft:
         _write_csv(draft, header, rows, encoding="utf-8", lineterminator="\n")
 

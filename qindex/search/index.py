@@ -174,9 +174,9 @@ class Index:
         ):
             return all_groups(self._pair_scores(session, threshold), advance)
 
-    def export(self, file: str | os.PathLike[str]) -> int:
+    def export(self, file: str | os.PathLike[str], *, replace: bool = False) -> int:
         """Write the rows as a file that `build` reads back, and give their count."""
-        check_destination(Path(file), exports.ROW_FORMATS)
+        check_destination(Path(file), exports.ROW_FORMATS, replace=replace)
         with self._store.reading() as session:
             exports.write_rows(session, Path(file))
             return session.counts()[0]

@@ -23,9 +23,13 @@ class StepCounts:
 
 
 def augment_file(
-    file: Files, out: Path, steps: Collection[str] = STEPS, encoding: str | None = None
+    file: Files,
+    out: Path,
+    steps: Collection[str] = STEPS,
+    encoding: str | None = None,
+    replace: bool = False,
 ) -> list[StepCounts]:
-    check_destination(out, PLAIN_CSV, each_file(file))
+    check_destination(out, PLAIN_CSV, each_file(file), replace=replace)
     pairs, counts = augment_and_count(read_labelled_pairs(file, encoding), steps)
     rows = ((first, second, str(int(label))) for first, second, label in pairs)
     write_plain_csv(out, ["question1", "question2", "label"], rows)

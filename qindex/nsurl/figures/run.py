@@ -12,7 +12,8 @@ from qindex.errors import QindexError, needs_extra
 from qindex.evaluation.vote import each_model
 from qindex.files import replacing
 from qindex.io.pairs import Pair, labels_of, questions_of, read_labelled_pairs
-from qindex.io.reading import Files
+from qindex.io.reading import Files, each_file
+from qindex.io.writing import check_destination
 from qindex.model.architecture import Architecture, SiameseArchitecture
 from qindex.model.saved import SavedModel
 from qindex.runtime.device import Device
@@ -31,6 +32,7 @@ log = logging.getLogger(__name__)
 
 MAPPED_QUESTIONS = 3000
 SCORED_PAIRS = 3000
+_OF_A_MODEL = ("curves", "map", "attention", "reliability")
 
 
 def plot(
@@ -42,6 +44,7 @@ def plot(
     questions: Sequence[str] = (),
     device: Device = "auto",
     encoding: str | None = None,
+    replace: bool = False,
 ) -> Iterator[Path]:
     """Draw each figure into the folder `out`. All but the curves are of the first model."""
     for text in (*marks, *questions):
@@ -49,6 +52,8 @@ def plot(
     folders = each_model(models)
     if out.is_file():
         raise QindexError(f"{out} is a file. Give --out a folder for the figures.")
+    for name in ("augmentation", "lengths", *(_OF_A_MODEL if folders else ())):
+        check_destination(out / f"{name}.png", [".png"], each_file(file), replace=replace)
     for folder in folders[1:]:
         SavedModel.load(folder)  # so that a mistyped one is not taken for one without curves
     matcher = Matcher.load(folders[0], device=device) if folders else None
