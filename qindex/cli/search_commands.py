@@ -33,7 +33,10 @@ def query(
     threshold: ThresholdOption = None,
     where: Annotated[
         list[str] | None,
-        Option(metavar="COLUMN=VALUE", help="Search only such rows. May be repeated."),
+        Option(
+            metavar="COLUMN=VALUE",
+            help="Search only such rows. Also != < <= > >=. May be repeated.",
+        ),
     ] = None,
     index: IndexOption = "default",
     column: ColumnOption = None,
@@ -52,16 +55,14 @@ def query(
         raise BadParameter(f"To ask the questions of a file, give --file {text}")
 
     from qindex.io.questions import read_queries
-    from qindex.search.filters import parse_conditions
     from qindex.search.index import Index
 
-    kept = parse_conditions(where or ())
     with Index.open(index, device=device) as opened:
         if file:
             questions = read_queries(file, column, encoding, sheet)
-            results = opened.query_many(questions, k, threshold=threshold, where=kept)
+            results = opened.query_many(questions, k, threshold=threshold, where=where)
         else:
-            results = iter([opened.query(text or "", k, threshold=threshold, where=kept)])
+            results = iter([opened.query(text or "", k, threshold=threshold, where=where)])
         for place, result in enumerate(results):
             if place and not as_json:
                 print("\n" + "-" * 40)

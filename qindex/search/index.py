@@ -290,7 +290,7 @@ class Index:
         while batch := list(islice(texts, max(1, _CANDIDATES_AT_ONCE // max(k, CANDIDATES)))):
             with self._store.reading() as session:
                 matcher = self._matcher_of(session)
-                cut, kept = matcher.threshold(threshold), filters.resolve(where, session.columns)
+                cut, kept = matcher.threshold(threshold), filters.resolve(where, session)
                 results = Search(session, matcher, k, cut, kept).results(batch)
             yield from results
 

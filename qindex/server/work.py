@@ -11,7 +11,6 @@ from fastapi import Request
 
 from qindex import limits
 from qindex.errors import BusyError, QindexError
-from qindex.search.filters import parse_conditions
 from qindex.search.index import Index
 from qindex.search.results import QueryResult
 from qindex.server.metrics import Metrics
@@ -65,9 +64,8 @@ class Work:
 
     async def _run(self, batch: list[str], options: SearchOptions) -> list[QueryResult]:
         def search() -> list[QueryResult]:
-            where = parse_conditions(options.where)
             found = self.index.query_many(
-                batch, options.k, threshold=options.threshold, where=where
+                batch, options.k, threshold=options.threshold, where=options.where
             )
             return list(found)
 

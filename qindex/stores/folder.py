@@ -68,6 +68,7 @@ class FolderStore:
                 for table in sqlite_schema.TABLES:
                     session.run(f"delete from main.{table}")
                     session.run(f"insert into main.{table} select * from draft.{table}")
+                session.run("insert into main.term_index (term_index) values ('rebuild')")
                 if not keep_verdicts:
                     session.run("delete from main.verdicts")
                 session.put_verdicts(verdicts)

@@ -40,13 +40,13 @@ class Neighbours:
     def __init__(self, folder: Path, on_gpu: bool) -> None:
         self._folder, self._gpu = folder, GpuSearch() if on_gpu else None
         self._loaded: _Vectors | None = None
-        self._allowed: LRUCache[str, Integers] = LRUCache(_FILTERS_KEPT)
+        self._allowed: LRUCache[object, Integers] = LRUCache(_FILTERS_KEPT)
         self._lock = threading.Lock()
 
     def nearest(
         self, session: Session, vectors: Floats, count: int, where: Filter, within: float | None
     ) -> Integers:
-        allowed = self._texts_where(session, where) if where else None
+        allowed = self.texts_where(session, where) if where else None
         if allowed is not None and len(allowed) <= FEW_TEXTS:
             few = (
                 [_exact(vectors, allowed, session.vectors(allowed), count)] if allowed.size else []
@@ -78,8 +78,8 @@ class Neighbours:
     def release(self) -> None:
         self._loaded = None
 
-    def _texts_where(self, session: Session, where: Filter) -> Integers:
-        key = repr((session.about.revision, where))
+    def texts_where(self, session: Session, where: Filter) -> Integers:
+        key = session.about.revision, *where.items()
         with self._lock:
             allowed = self._allowed.get(key)
         if allowed is None:

@@ -115,8 +115,7 @@ class PostgresStore:
             self._wait_for_writers(connection, "pg_advisory_xact_lock")
             session = self._session(connection)
             if session.format < INDEX_FORMAT:
-                session.upgrade()
-                session.run("update about set format = ?", INDEX_FORMAT)
+                postgres_schema.upgrade(session)
             yield session
             session.note(revision=uuid.uuid4().hex)
 

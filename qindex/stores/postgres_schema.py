@@ -8,9 +8,15 @@ from psycopg import Connection, errors
 
 from qindex import limits
 from qindex.errors import UnavailableError
-from qindex.stores.postgres_session import PostgresSession
+from qindex.stores.postgres_session import TERM_VECTOR, PostgresSession
 from qindex.stores.session import INDEX_FORMAT, Session
 
+_TERM_TABLES = {
+    "text_terms": "number bigint primary key, terms text not null",
+    "term_counts": 'term text collate "C" primary key, texts bigint not null',
+}
+# With fastupdate, every search would read through a list of the latest changes.
+_TERM_INDEX = f"text_terms using gin ({TERM_VECTOR}) with (fastupdate = off)"
 _TABLES = {
     "about": """revision text, built text, fingerprint text, next_id text, next_text bigint,
                 columns text, snapshot text, snapshot_end bigint, removed_texts bigint,
@@ -20,12 +26,14 @@ _TABLES = {
     "questions": """position bigint primary key, id text unique not null, question text not null,
                     answer text, metadata jsonb not null, text bigint not null,
                     made_up boolean not null default false""",
+    **_TERM_TABLES,
 }
 _VERDICTS = """key1 text, key2 text, question1 text, question2 text, duplicate boolean,
                primary key (key1, key2)"""
 _INDEXES = (
     "texts using hash (canonical)",  # a B-tree takes no long text
     "texts using hnsw (vector halfvec_l2_ops)",
+    _TERM_INDEX,
     "questions (text)",
     "questions using gin (metadata jsonb_path_ops)",
 )
@@ -48,6 +56,15 @@ def publish(connection: Connection, schema: str, draft: Session, keep_verdicts: 
     )
 
 
+def upgrade(session: Session) -> None:
+    """From format 2."""
+    for table, columns in _TERM_TABLES.items():
+        session.run(f"create table {table} ({columns})")
+    session.run(f"create index on {_TERM_INDEX}")
+    session.upgrade()
+    session.run("update about set format = ?", INDEX_FORMAT)
+
+
 def _fill(connection: Connection, schema: str, draft: Session) -> None:
     model, session = draft.model(), PostgresSession(connection, draft.location)
     for table, columns in _TABLES.items():
@@ -68,9 +85,15 @@ def _fill(connection: Connection, schema: str, draft: Session) -> None:
     with connection.cursor().copy(f"copy {schema}.questions from stdin") as copy:
         for row in draft.all_rows():
             copy.write_row(row.stored())
+    for table in _TERM_TABLES:
+        with connection.cursor().copy(f"copy {schema}.{table} from stdin") as copy:
+            for row in draft.run(f"select * from {table}"):
+                copy.write_row(row)
     for index in _INDEXES:
         session.run(f"create index on {schema}.{index}")
-    session.run(f"analyze {schema}.texts, {schema}.questions")
+    session.run(
+        f"analyze {schema}.texts, {schema}.questions, {schema}.text_terms, {schema}.term_counts"
+    )
 
 
 def _swap(
@@ -82,7 +105,7 @@ def _swap(
         session = PostgresSession(connection, draft.location)
         if session.run("select to_regclass(?)::text", f"{schema}.words") != [(None,)]:
             session.format = 2
-            session.upgrade()
+            upgrade(session)
         _drop_tables(connection, schema)
         for table in _TABLES:
             connection.execute(f"alter table {new}.{table} set schema {schema}")

@@ -1,21 +1,25 @@
 """PostgreSQL's own part of the SQL, and pgvector's search."""
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from pgvector import HalfVector
 from psycopg import Connection
-from psycopg.types.json import Jsonb
 
-from qindex.stores.session import FEW_TEXTS, INDEX_FORMAT, Filter, Session
+from qindex.stores.session import FEW_TEXTS, ID_FIELD, INDEX_FORMAT, Cells, Filter, Session
+from qindex.stores.terms import Word
 from qindex.types import Floats, Integers
 
 _LEAST_EFFORT, _MOST_EFFORT = 200, 1000  # hnsw.ef_search; the most is pgvector's limit
+_FEW_VALUES = 100
+TERM_VECTOR = "array_to_tsvector(string_to_array(terms, ' '))"  # no parser has a say
 
 
 class PostgresSession(Session):
     AMONG = "= any(?)"
+    CELL = "coalesce(metadata ->> ?, '')"
 
     def __init__(self, connection: Connection, location: str) -> None:
         super().__init__(location, INDEX_FORMAT)
@@ -37,11 +41,6 @@ class PostgresSession(Session):
     def unpack(self, stored: Sequence[HalfVector]) -> Floats:
         return np.stack([vector.to_numpy() for vector in stored]).astype(np.float32)
 
-    def field_test(self, column: str, values: Sequence[str]) -> tuple[str, list[object]]:
-        tests = ["metadata @> ?" if value else "metadata -> ? is null" for value in values]
-        parameters = [Jsonb({column: value}) if value else column for value in values]
-        return f"({' or '.join(tests) or 'false'})", list(parameters)
-
     def nearest(
         self, vectors: Floats, count: int, where: Filter, within: float | None = None
     ) -> Integers:
@@ -50,6 +49,24 @@ class PostgresSession(Session):
             found = self._nearest(vector, count, where)
             row[: len(found)] = found
         return nearest
+
+    def holders(
+        self, queries: Sequence[Sequence[Word]], limit: int, where: Filter
+    ) -> list[list[int]]:
+        test, parameters = self.row_test(where)
+        kept = f"and number in (select text from questions where {test})" if where else ""
+        matches = [" & ".join("('" + "' | '".join(word) + "')" for word in q) for q in queries]
+        sql = f"""select array(select number from text_terms
+                               where {TERM_VECTOR} @@ query {kept} limit ?)
+                  from unnest(?::text[]::tsquery[]) as query"""
+        return [texts for (texts,) in self.run(sql, *parameters, limit, matches)]
+
+    def _cell_test(self, column: str, cells: Cells) -> tuple[str, list[object]]:
+        values = cells.values
+        if column == ID_FIELD or cells.negated or "" in values or len(values) > _FEW_VALUES:
+            return super()._cell_test(column, cells)
+        held = [json.dumps({column: value}, ensure_ascii=False) for value in values]
+        return "metadata @> any(?::text[]::jsonb[])", [held]  # which has an index
 
     def _nearest(self, vector: Floats, count: int, where: Filter) -> list[int]:
         test, parameters = self.row_test(where)

@@ -7,14 +7,17 @@ vector, and a number is never used twice.
 import hashlib
 import json
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
 from qindex.errors import DamagedError, QindexError
+from qindex.stores import terms
 from qindex.text import FORMAT_2, normalise, storable
 from qindex.types import Floats, Integers
 
@@ -22,15 +25,27 @@ INDEX_FORMAT = 3
 FEW_TEXTS = 4096  # a filter that leaves no more has each of them measured
 ID_FIELD = ""  # in a filter, for the rows' own ids: no metadata column has an empty name
 
-Filter: TypeAlias = Mapping[str, Sequence[str]]  # each column must have one of its values
-
 _AT_ONCE = 4096
+_PAGE_ROWS = 512
 # The columns that format 2 lacks: each one's table, type, and value in an upgraded index.
 _SINCE_FORMAT_2 = {
     "schema": ("about", "text", "''"),
     "vector_size": ("about", "integer", "0"),
     "made_up": ("questions", "boolean", "false"),
 }
+
+
+class Cells(NamedTuple):
+    """What a column may hold: one of these values or, if `negated`, any other."""
+
+    values: frozenset[str]
+    negated: bool = False
+
+    def allow(self, cell: str) -> bool:
+        return (cell in self.values) != self.negated
+
+
+Filter: TypeAlias = Mapping[str, Cells]  # by column
 
 
 @dataclass(frozen=True)
@@ -67,6 +82,12 @@ class StoredRow(NamedTuple):
     def stored(self) -> tuple[object, ...]:
         return *self[:4], json.dumps(self.metadata, ensure_ascii=False), *self[5:]
 
+    def meets(self, where: Filter) -> bool:
+        return all(
+            cells.allow(self.id if column == ID_FIELD else self.metadata.get(column, ""))
+            for column, cells in where.items()
+        )
+
 
 class Verdict(NamedTuple):
     question1: str
@@ -98,6 +119,7 @@ def check_format(location: str, stored: int) -> None:
 
 class Session(ABC):
     AMONG: ClassVar[str]  # SQL for "is in this list"
+    CELL: ClassVar[str]  # and for this metadata column's cell, or ""
 
     def __init__(self, location: str, stored_format: int) -> None:
         self.location, self.format = location, stored_format
@@ -119,10 +141,6 @@ class Session(ABC):
     def unpack(self, stored: Sequence[Any]) -> Floats: ...
 
     @abstractmethod
-    def field_test(self, column: str, values: Sequence[str]) -> tuple[str, list[object]]:
-        """SQL for "this metadata column has one of these values", and its parameters."""
-
-    @abstractmethod
     def nearest(
         self, vectors: Floats, count: int, where: Filter, within: float | None = None
     ) -> Integers:
@@ -131,8 +149,26 @@ class Session(ABC):
         It may save time by missing those whose squared distance is not `within` the one given.
         """
 
+    @abstractmethod
+    def holders(
+        self, queries: Sequence[Sequence[terms.Word]], limit: int, where: Filter
+    ) -> list[list[int]]:
+        """For each query, the first texts that hold all of its words."""
+
+    def sharing_words(self, texts: Iterable[str], count: int, where: Filter) -> list[list[int]]:
+        """For each text, the ids of up to `count` that best share its words, the best first.
+
+        Format 2 has no index of words, so there are none until it is upgraded.
+        """
+        return [
+            [] if self.format == 2 else terms.sharing_words(self, text, count, where)
+            for text in texts
+        ]
+
     def upgrade(self) -> None:
-        """From format 2."""
+        """From format 2, once the new tables are there."""
+        for start in range(0, self.about.next_text, _AT_ONCE):
+            self._add_terms(self.forms(range(start, start + _AT_ONCE)))
         verdicts = self.verdicts()
         self.run("delete from verdicts")
         for verdict in verdicts:  # two that today's rules take for one pair both stay
@@ -220,6 +256,7 @@ class Session(ABC):
         numbers = {form: number for number, form in enumerate(forms, self.about.next_text)}
         rows = zip(numbers.values(), forms, self.pack(vectors), strict=True)
         self.run_each("insert into texts (number, canonical, vector) values (?, ?, ?)", rows)
+        self._add_terms({number: form for form, number in numbers.items()})
         self.note(next_text=self.about.next_text + len(forms))
         return numbers
 
@@ -227,24 +264,61 @@ class Session(ABC):
         sql = f"""delete from texts where number {self.AMONG}
                   and not exists (select 1 from questions where text = number) returning number"""
         if dropped := self.run(sql, self.listed(texts)):
+            self._drop_terms([number for (number,) in dropped])
             self.note(removed_texts=self.about.removed_texts + len(dropped))
+
+    # Terms
+
+    def term_counts(self, wanted: Iterable[str]) -> dict[str, int]:
+        sql = f"select term, texts from term_counts where term {self.AMONG}"
+        return dict(self.run(sql, self.listed(wanted)))
+
+    def terms(self, texts: Iterable[int]) -> dict[int, str]:
+        sql = f"select number, terms from text_terms where number {self.AMONG}"
+        return dict(self.run(sql, self.listed(texts)))
+
+    def _add_terms(self, forms: Mapping[int, str]) -> None:
+        rows = [(number, terms.terms_of(form)) for number, form in sorted(forms.items())]
+        self.run_each("insert into text_terms (number, terms) values (?, ?)", rows)
+        self._count_terms((held for _, held in rows), +1)
+
+    def _drop_terms(self, texts: list[int]) -> None:
+        sql = f"delete from text_terms where number {self.AMONG} returning terms"
+        fewer = self._count_terms((held for (held,) in self.run(sql, self.listed(texts))), -1)
+        self.run(
+            f"delete from term_counts where term {self.AMONG} and texts = 0", self.listed(fewer)
+        )
+
+    def _count_terms(self, texts: Iterable[str], sign: int) -> Iterable[str]:
+        counts = Counter(" ".join(texts).split())
+        self.run_each(
+            """insert into term_counts (term, texts) values (?, ?)
+               on conflict (term) do update set texts = term_counts.texts + excluded.texts""",
+            ((term, sign * count) for term, count in sorted(counts.items())),
+        )
+        return counts
 
     # Rows
 
-    def row_test(self, where: Filter) -> tuple[str, list[object]]:
-        tests = [
-            (f"id {self.AMONG}", [self.listed(values)])
-            if column == ID_FIELD
-            else self.field_test(column, values)
-            for column, values in where.items()
+    def cells(self, column: str) -> list[str]:
+        """Each distinct value of a column."""
+        cell, parameters = self._cell(column)
+        return [
+            value for (value,) in self.run(f"select distinct {cell} from questions", *parameters)
         ]
+
+    def row_test(self, where: Filter) -> tuple[str, list[object]]:
+        """SQL, and its parameters."""
+        tests = [self._cell_test(column, cells) for column, cells in where.items()]
         sql = " and ".join(test for test, _ in tests) or "true"
         return sql, [parameter for _, parameters in tests for parameter in parameters]
 
     def rows_of(self, text: int, limit: int, where: Filter) -> list[StoredRow]:
-        test, parameters = self.row_test(where)
-        return self._rows(
-            f"text = ? and {test} order by position limit ?", text, *parameters, limit
+        if not where:
+            return self._rows("text = ? order by position limit ?", text, limit)
+        # Not in SQL, since a filter may hold far more values than a text has rows.
+        return list(
+            islice((row for row in self._paged("text = ?", text) if row.meets(where)), limit)
         )
 
     def rows_of_all(self, texts: Iterable[int]) -> list[StoredRow]:
@@ -254,10 +328,7 @@ class Session(ABC):
         return {row.id: row for row in self._rows(f"id {self.AMONG}", self.listed(ids))}
 
     def all_rows(self) -> Iterator[StoredRow]:
-        position = 0
-        while rows := self._rows("position > ? order by position limit ?", position, _AT_ONCE // 8):
-            yield from rows
-            position = rows[-1].position
+        return self._paged("true")
 
     def last_position(self) -> int:
         return int(self._one("select coalesce(max(position), 0) from questions")[0])
@@ -302,6 +373,22 @@ class Session(ABC):
             f"select question1, question2, duplicate from verdicts where {test} order by key1, key2"
         )
         return [Verdict(one, other, bool(same)) for one, other, same in self.run(sql, *parameters)]
+
+    def _cell(self, column: str) -> tuple[str, list[object]]:
+        return ("id", []) if column == ID_FIELD else (self.CELL, [column])
+
+    def _cell_test(self, column: str, cells: Cells) -> tuple[str, list[object]]:
+        cell, parameters = self._cell(column)
+        sql = f"{'not ' * cells.negated}({cell} {self.AMONG})"
+        return sql, [*parameters, self.listed(cells.values)]
+
+    def _paged(self, test: str, *parameters: object) -> Iterator[StoredRow]:
+        sql, position = f"{test} and position > ? order by position limit {_PAGE_ROWS}", 0
+        while True:
+            yield from (rows := self._rows(sql, *parameters, position))
+            if len(rows) < _PAGE_ROWS:
+                return
+            position = rows[-1].position
 
     def _rows(self, test: str, *parameters: object) -> list[StoredRow]:
         made_up = self._column("made_up")

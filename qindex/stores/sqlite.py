@@ -7,7 +7,7 @@ is seen at once, and an index that is not in use is one file.
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ import numpy as np
 from qindex.errors import DamagedError, QindexError, UnavailableError, no_index
 from qindex.stores import sqlite_schema
 from qindex.stores.session import INDEX_FORMAT, About, Filter, Session, StoredModel, check_format
+from qindex.stores.terms import Word
 from qindex.types import Floats, Integers
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
 class SqliteSession(Session):
     AMONG = "in (select value from json_each(?))"
+    CELL = "coalesce((select value from json_each(metadata) where key = ?), '')"
 
     def __init__(
         self, connection: sqlite3.Connection, file: "SqliteFile", stored_format: int
@@ -52,15 +54,44 @@ class SqliteSession(Session):
         halves = np.frombuffer(b"".join(stored), dtype=_VECTOR_TYPE)
         return halves.reshape(len(stored), -1).astype(np.float32)
 
-    def field_test(self, column: str, values: Sequence[str]) -> tuple[str, list[object]]:
-        cell = "coalesce((select value from json_each(metadata) where key = ?), '')"
-        return f"{cell} {self.AMONG}", [column, self.listed(values)]
-
     def nearest(
         self, vectors: Floats, count: int, where: Filter, within: float | None = None
     ) -> Integers:
         assert self._neighbours, "a draft is not searched"
         return self._neighbours.nearest(self, vectors, count, where, within)
+
+    def holders(
+        self, queries: Sequence[Sequence[Word]], limit: int, where: Filter
+    ) -> list[list[int]]:
+        assert self._neighbours, "a draft is not searched"
+        matches = (" AND ".join('("' + '" OR "'.join(word) + '")' for word in q) for q in queries)
+        found = self.run(
+            """select (select group_concat(rowid)
+                       from (select rowid from term_index(value) limit ?)) from json_each(?)""",
+            -1 if where else limit,
+            self.listed(matches),
+        )
+        held = [np.fromstring(texts or "", np.int64, sep=",") for (texts,) in found]
+        if where:
+            allowed = self._neighbours.texts_where(self, where)
+            held = [each[np.isin(each, allowed)][:limit] for each in held]
+        return [each.tolist() for each in held]
+
+    def _add_terms(self, forms: Mapping[int, str]) -> None:
+        super()._add_terms(forms)
+        self.run(
+            f"""insert into term_index (rowid, terms)
+                select number, terms from text_terms where number {self.AMONG}""",
+            self.listed(sorted(forms)),
+        )
+
+    def _drop_terms(self, texts: list[int]) -> None:
+        self.run(
+            f"""insert into term_index (term_index, rowid, terms)
+                select 'delete', number, terms from text_terms where number {self.AMONG}""",
+            self.listed(texts),
+        )
+        super()._drop_terms(texts)
 
 
 class SqliteFile:

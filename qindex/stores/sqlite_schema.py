@@ -7,7 +7,14 @@ from pathlib import Path
 
 from qindex.stores.session import INDEX_FORMAT, About, Session, StoredModel
 
-TABLES = ("about", "model", "texts", "questions")  # all that a build replaces
+TABLES = (
+    "about",
+    "model",
+    "texts",
+    "text_terms",
+    "term_counts",
+    "questions",
+)  # all that a build replaces
 
 # The usual pages of 4,096 bytes hold only three vectors, and waste a fifth.
 _SCHEMA = f"""
@@ -28,11 +35,19 @@ _SCHEMA = f"""
                            duplicate integer, primary key (key1, key2));
     create index verdicts_key2 on verdicts (key2);
 """
+_WORD_SEARCH = (
+    "create table text_terms (number integer primary key, terms text)",
+    "create table term_counts (term text primary key, texts integer) without rowid",
+    """create virtual table term_index using fts5 (terms, content = text_terms,
+       content_rowid = number, tokenize = ascii, detail = none, columnsize = 0)""",
+)
 
 
 def create(path: Path, about: About, model: StoredModel) -> None:
     with closing(sqlite3.connect(path, isolation_level=None)) as connection:
         connection.executescript(_SCHEMA)
+        for statement in _WORD_SEARCH:
+            connection.execute(statement)
         cells = astuple(about)
         connection.execute(f"insert into about values ({', '.join('?' * len(cells))})", cells)
         connection.execute("insert into model values (?, ?)", model)
@@ -40,5 +55,7 @@ def create(path: Path, about: About, model: StoredModel) -> None:
 
 
 def upgrade(session: Session) -> None:
+    for statement in _WORD_SEARCH:
+        session.run(statement)
     session.upgrade()
     session.run(f"pragma main.user_version = {INDEX_FORMAT}")

@@ -1,0 +1,102 @@
+"""Search by words: the terms of a text, and the texts that best share a query's.
+
+Each store has an inverted index of the terms. All else is here, so both give the same texts.
+Indexes of format 3 depend on `terms_of`.
+"""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate
+from typing import TYPE_CHECKING, TypeAlias
+
+from qindex.text import normalise
+
+if TYPE_CHECKING:
+    from qindex.stores.session import Filter, Session
+
+Word: TypeAlias = tuple[str, ...]  # its terms: a text holds the word if it holds any of them
+
+# Only letters and digits, so that no term can be query syntax. بiPhone is two words.
+_WORD = re.compile(r"[\u0620-\u06d5]{1,40}|[^\W_\u0620-\u06d5]{1,40}")
+_PREFIXES = {joiner + particle for joiner in ("", *"وف") for particle in ("", *"بلك", "لل")}
+_ARTICLE = re.compile("^(?:ال)+(?=..)")
+_WORDS_INDEXED, _WORDS_ASKED = 1024, 256  # the first distinct ones
+_TOKEN_CHARACTERS = 200
+
+_POSTINGS = 2000  # read for a query, from its rarest term on
+_KEYWORDS = 3
+_FINALISTS = 128
+_K1, _B, _USUAL_TERMS = 1.2, 0.75, 12  # of BM25 (Robertson and Zaragoza, 2009)
+
+
+def terms_of(text: str) -> str:
+    """With a space between each two.
+
+    >>> terms_of("وَبالأرز إلى Wi-Fi")
+    'وبالارز بالارز ارز الي wi fi'
+    """
+    words = _words(text, _WORDS_INDEXED)
+    return " ".join(dict.fromkeys(term for word in words for term in word))
+
+
+def sharing_words(session: "Session", text: str, count: int, where: "Filter") -> list[int]:
+    """The best by BM25 of those that have a rare term, or all of the rarest words."""
+    asked = _words(text, _WORDS_ASKED)
+    counts = session.term_counts({term for word in asked for term in word})
+    idf = {term: math.log(1 + session.about.next_text / texts) for term, texts in counts.items()}
+    words = sorted(
+        {known for word in asked if (known := tuple(term for term in word if term in counts))},
+        key=lambda word: (max(map(counts.__getitem__, word)), word),
+    )
+    if not words:
+        return []
+    terms = sorted(counts, key=lambda term: (counts[term], term))
+    postings = list(accumulate(counts[term] for term in terms))
+    rare = [term for term, total in zip(terms, postings, strict=True) if total <= _POSTINGS]
+    holders = session.holders([[(term,)] for term in rare], _POSTINGS, where)
+    finalists = max(_FINALISTS, count)
+    (with_keywords,) = session.holders([words[:_KEYWORDS]], finalists, where)
+
+    rough: dict[int, float] = defaultdict(float)
+    unmissable: set[int] = set()
+    for term, texts in zip(rare, holders, strict=True):
+        for each in texts:
+            rough[each] += idf[term]
+        if len(unmissable) + len(texts) <= (count + 1) // 2:
+            unmissable.update(texts)
+    best = sorted(sorted(rough), key=rough.__getitem__, reverse=True)[:finalists]
+    stored = session.terms({*best, *with_keywords, *unmissable})
+    ranks = {each: _rank(held.split(), words, idf) for each, held in sorted(stored.items())}
+    ranked = sorted(ranks, key=ranks.__getitem__, reverse=True)
+    kept = set(sorted(ranked, key=lambda each: each not in unmissable)[:count])
+    return [each for each in ranked if each in kept]
+
+
+def _rank(held: Sequence[str], words: list[Word], idf: dict[str, float]) -> tuple[bool, float]:
+    """Whether a text has every word, and its BM25 with each counted once."""
+    shared = idf.keys() & held
+    weights = [
+        max(idf[t] for t in word if t in shared) for word in words if not shared.isdisjoint(word)
+    ]
+    length = 1 - _B + _B * len(held) / _USUAL_TERMS
+    return len(weights) == len(words), sum(weights) / (1 + _K1 * length)
+
+
+def _words(text: str, most: int) -> list[Word]:
+    tokens = list(dict.fromkeys(text.split()))[:most]
+    return [word for token in tokens for word in _words_of(token[:_TOKEN_CHARACTERS])][:most]
+
+
+@lru_cache(2**15)
+def _words_of(token: str) -> tuple[Word, ...]:
+    """It is normalised here too, since some models keep their texts as written."""
+    return tuple(map(_terms, _WORD.findall(normalise(token).replace("ى", "ي"))))
+
+
+def _terms(word: str) -> Word:
+    """With and without what may be attached: the و of وليد cannot be told from that of وكيف."""
+    stems = (word[cut:] for cut in range(min(4, max(1, len(word) - 1))) if word[:cut] in _PREFIXES)
+    return tuple(dict.fromkeys(_ARTICLE.sub("", stem) for stem in stems))
