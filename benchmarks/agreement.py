@@ -11,7 +11,7 @@ from qindex import Index, Matcher
 from qindex.io.columns import Columns
 from qindex.io.pairs import read_pairs
 from qindex.io.questions import read_questions
-from qindex.runtime.torch_engine import TorchEngine
+from qindex.model import torch_network
 from qindex.search.builder import contents_of_corpus, fill
 from qindex.stores.store import store_at
 
@@ -40,7 +40,7 @@ def verdicts(matcher: Matcher, datasets: Path) -> dict[str, list[bool]]:
 def main(datasets: Path, model: str = "default") -> None:
     reference = Matcher.load(model)
     on_gpu = reference.device == "cuda"  # half precision cripples many a CPU
-    reference.engine = TorchEngine(reference.model, reference.device, half=on_gpu)
+    reference.parts = torch_network.load(reference.model, reference.device, half=on_gpu)
     int8 = verdicts(Matcher.load(model, device="cpu"), datasets)
     print_table(
         ["", "Verdicts", f"Same in int8 and in torch on {reference.device}"],

@@ -10,7 +10,7 @@ from benchmarks import peers
 from benchmarks.generated import new_questions
 from benchmarks.report import print_table
 from qindex import Matcher
-from qindex.runtime.device import Device
+from qindex.model.device import Device
 
 _PEER_BATCH = 256
 
@@ -29,7 +29,7 @@ def main(
         encode(texts[:rows])
         return rows / (perf_counter() - start)
 
-    ours = rate(lambda batch: matcher.encode(list(map(matcher.form, batch))))
+    ours = rate(lambda batch: matcher.encode(list(map(matcher.normalise, batch))))
     theirs = rate(lambda batch: backbone.encode(batch, batch_size=_PEER_BATCH))
     print_table(
         ["Questions a second", "The backbone in half precision", "Times as fast"],

@@ -12,11 +12,11 @@ import onnxruntime
 import pandas as pd
 import typer
 from onnx import TensorProto, helper, numpy_helper
+from qindex.model.compiled import compiled_folder
+from qindex.model.readers import BackboneReader
 
 from benchmarks.report import print_table
 from qindex import Matcher
-from qindex.runtime.compiled import compiled_folder
-from qindex.runtime.readers import BackboneReader
 
 _SIDE = 1024
 _PRODUCTS = 200
@@ -50,8 +50,8 @@ def operations_a_token(graph: Path) -> int:
 
 def main(datasets: Path) -> None:
     matcher = Matcher.load("default", device="cpu")
-    words = matcher.model.architecture.normaliser.words
-    forms = list(map(matcher.form, pd.read_csv(datasets / "q2q/corpus.csv").question))
+    words = matcher.model.config.normaliser.words
+    forms = list(map(matcher.normalise, pd.read_csv(datasets / "q2q/corpus.csv").question))
     folder, sentences = compiled_folder(matcher.model), list(map(words, forms))
     reader = BackboneReader(folder)
     pieces = sum(reader.length(sentence) + 2 for sentence in sentences)  # an opening and a closing

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from qindex.model.architecture import DEFAULT_BACKBONE
+from qindex.model.config import DEFAULT_BACKBONE
 
 try:
     from sentence_transformers import SentenceTransformer

@@ -65,7 +65,7 @@ def warm(folder: Path, datasets: Path) -> Warm:
         add = milliseconds(lambda text: added.extend(index.add([text]).added), texts[_ASKED:])
         index.remove(added)
         exact = Index(store := ExactStore(folder), matcher := index.matcher)
-        vectors = {text: matcher.encode([matcher.form(text)]) for text in texts[:20]}
+        vectors = {text: matcher.encode([matcher.normalise(text)]) for text in texts[:20]}
         search = milliseconds(lambda text: store.flat.search(vectors[text], 50), vectors)
         both = zip(index.query_many(texts[:_ASKED]), exact.query_many(texts[:_ASKED]), strict=True)
         return Warm(query, add, search, sum(a[0].id == b[0].id for a, b in both) / _ASKED)

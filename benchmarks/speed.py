@@ -18,7 +18,7 @@ from typing import NamedTuple
 import typer
 
 from benchmarks.report import print_table
-from qindex.model.architecture import DEFAULT_BACKBONE
+from qindex.model.config import DEFAULT_BACKBONE
 
 QUESTION = "كيف اطبخ الأرز؟"
 

@@ -20,7 +20,7 @@ from benchmarks.written import GROUPS
 from qindex import Matcher
 from qindex.evaluation.run import evaluate_pairs
 from qindex.io.pairs import read_labelled_pairs
-from qindex.model.architecture import Architecture
+from qindex.model.config import Config
 from qindex.model.saved import SETTINGS_FILE
 from qindex.nsurl.figures.run import save
 from qindex.training.dataset import DataFiles
@@ -50,7 +50,7 @@ class Study:
                 [q2q / "unseen_train.csv", *written_files()[:domains]],
                 [q2q / "unseen_dev.csv", self.datasets / "trivia/train.csv"],
             )
-            train(files, model, Recipe(replace(Architecture(), **changes), epochs=1))
+            train(files, model, Recipe(replace(Config(), **changes), epochs=1))
         pairs = read_labelled_pairs(q2q / "unseen_dev.csv")
         desk = measure(HelpDesk.for_dev().ask(str(model)))
         return [

@@ -1,34 +1,103 @@
-"""python data/join.py DATASETS FOLDER: write the training files that need public text."""
+"""python data/join.py DATASETS FOLDER: write the training and dev files that need public text."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import typer
 
 HERE = Path(__file__).parent
+PAIR = ["question1", "question2", "label"]
+# Of each large set that people made, so many rows: their pairs are easy, or long.
+PEOPLE = {"massive_twins": 2500, "mkqa_twins": 1500, "meqsum": 300, "paws": 1500}
+# The columns of helpdesk/train_groups.csv.
+HELPDESK_GROUPS = {
+    **dict.fromkeys(["question", "light", "heavy", "dialect"], "a"),
+    **{"not_question": "b", "not_heavy": "c", "not_dialect": "d"},
+}
 
 
 def main(datasets: Path, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
     pool = pd.read_csv(datasets / "pool/questions.csv").question
     pool.index += 1
+    files = {
+        "train/pool_pairs": pool_pairs(pool),
+        "train/pool_groups": pool_groups(pool),
+        "train/helpdesk": helpdesk(datasets),
+        "train/people": pd.concat(people(datasets))[PAIR],
+        "train/wrapped": pd.DataFrame(wrapped(900), columns=["family", "group", "question"]),
+        # For a model that has a teacher: each question in a family of its own, so with no label.
+        "unlabelled": pool.to_frame().assign(family=pool.index, group=""),
+    }
+    for name, rows in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        rows.to_csv(folder / f"{name}.csv", index=False)
 
+
+def pool_pairs(pool: "pd.Series[str]") -> pd.DataFrame:
     labels = pd.read_csv(HERE / "pool_labels.csv")
-    pairs = labels.assign(question1=labels.row1.map(pool), question2=labels.row2.map(pool))
-    pairs[["question1", "question2", "label"]].to_csv(folder / "pool_pairs.csv", index=False)
+    return labels.assign(question1=labels.row1.map(pool), question2=labels.row2.map(pool))[PAIR]
 
+
+def pool_groups(pool: "pd.Series[str]") -> pd.DataFrame:
     written = pd.read_csv(HERE / "pool_rewordings.csv").rename(columns={"row": "family"})
     asked = written[["family"]].drop_duplicates()
-    asked = asked.assign(group="a", question=asked.family.map(pool))
-    pd.concat([asked, written]).to_csv(folder / "pool_groups.csv", index=False)
+    return pd.concat([asked.assign(group="a", question=asked.family.map(pool)), written])
 
+
+def helpdesk(datasets: Path) -> pd.DataFrame:
+    rows = pd.read_csv(datasets / "helpdesk/train_groups.csv").stack().reset_index()
+    rows.columns = pd.Index(["family", "group", "question"])
+    return rows.assign(group=rows.group.map(HELPDESK_GROUPS))
+
+
+def people(datasets: Path) -> Iterator[pd.DataFrame]:
     twins = pd.read_csv(datasets / "english/tatoeba.csv")
-    twins = twins.rename(columns={"question_ar": "question1", "question_en": "question2"})
-    twins.assign(label=1).to_csv(folder / "english_pairs.csv", index=False)
+    yield twins.rename(columns={"question_ar": "question1", "question_en": "question2"}).assign(
+        label=1
+    )
+    for name, count in PEOPLE.items():
+        rows = pd.read_csv(datasets / f"people/{name}.csv")
+        rows = rows.rename(columns={"standard": "question1", "twin": "question2"})
+        shorter = rows.loc[rows.question2.str.len().nsmallest(2 * count).index]
+        chosen = (shorter if name in ("meqsum", "paws") else rows).sample(count, random_state=1)
+        yield chosen if "label" in chosen else chosen.assign(label=1)
 
-    # For a model that has a teacher: each question in a family of its own, and so with no label.
-    unlabelled = pool.to_frame().assign(family=pool.index, group="")
-    unlabelled.to_csv(folder.with_name("unlabelled.csv"), index=False)
+
+def wrapped(count: int) -> Iterator[tuple[int, str, str]]:
+    """Families of three inside the same template text: two duplicates, and another question."""
+    rng, wrappers = np.random.default_rng(1), pd.read_csv(HERE / "wrappers.csv")
+    files = sorted((HERE / "groups/train").glob("*.csv"))
+    rows = pd.concat(pd.read_csv(file).assign(file=file.name) for file in files)
+    rows = rows[(rows.variety != "chatty") & (rows.question.str.len() < 60)]
+    families = [
+        each for _, each in rows.groupby(["file", "family"]) if (each.group == "a").sum() > 1
+    ]
+    for number, place in enumerate(rng.choice(len(families), count, replace=False)):
+        family = families[place]
+        one, mate = family[family.group == "a"].sample(2, random_state=rng).itertuples()
+        others = family[family.group != "a"]
+        other = others if len(others) and rng.random() < 0.5 else rows
+        language = "english" if one.variety == "english" else "arabic"
+        chosen = wrappers[wrappers.language == language].sample(
+            int(rng.integers(1, 3)), random_state=rng
+        )
+        before, after = (
+            " ".join(chosen.text[chosen.place == side]) for side in ("before", "after")
+        )
+        yield number, "a", f"{before} {one.question} {after}".strip()
+        yield (
+            number,
+            "b",
+            f"{before} {other.question.sample(random_state=rng).item()} {after}".strip(),
+        )
+        bare = rng.choice([str(one.question), str(mate.question)])
+        yield (
+            number,
+            "a",
+            bare if rng.random() < 0.6 else f"{before} {mate.question} {after}".strip(),
+        )
 
 
 if __name__ == "__main__":

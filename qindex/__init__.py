@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from qindex.errors import QindexError
-    from qindex.runtime.explanation import Explanation, explain
-    from qindex.runtime.matcher import Comparison, Matcher
+    from qindex.model.explanation import Explanation, explain
+    from qindex.model.matcher import Comparison, Matcher
     from qindex.search.calibration import Calibration
     from qindex.search.changes import Changes
     from qindex.search.index import Index
@@ -31,16 +31,16 @@ __all__ = [
 _MODULE_OF = {
     "Calibration": "search.calibration",
     "Changes": "search.changes",
-    "Comparison": "runtime.matcher",
-    "Explanation": "runtime.explanation",
+    "Comparison": "model.matcher",
+    "Explanation": "model.explanation",
     "Group": "search.results",
     "Index": "search.index",
     "IndexInfo": "search.results",
     "Match": "search.results",
-    "Matcher": "runtime.matcher",
+    "Matcher": "model.matcher",
     "QindexError": "errors",
     "QueryResult": "search.results",
-    "explain": "runtime.explanation",
+    "explain": "model.explanation",
 }
 
 

@@ -1,17 +1,14 @@
 """Files and folders that appear whole or not at all."""
 
 import os
-import shutil
 import stat
 import sys
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
-
-from qindex.errors import QindexError
 
 
 @contextmanager
@@ -64,31 +61,3 @@ def _sync(descriptor: int) -> None:
 
 def cache_root() -> Path:
     return Path(os.environ.get("QINDEX_CACHE") or user_cache_path("qindex"))
-
-
-def cached_folder(name: str, fill: Callable[[Path], None]) -> Path:
-    """A folder in the user's cache. `fill` makes it once, however many processes ask."""
-    cache = cache_root()
-    folder = cache / name
-    if folder.is_dir():
-        return folder
-
-    from filelock import FileLock
-
-    draft = cache / f"{name}.partial"
-    try:
-        cache.mkdir(parents=True, exist_ok=True)
-        with FileLock(cache / f"{name}.lock"):
-            if not folder.is_dir():
-                shutil.rmtree(draft, ignore_errors=True)
-                draft.mkdir()
-                fill(draft)
-                for file in draft.iterdir():
-                    flush(file)
-                draft.rename(folder)
-    except OSError as error:
-        raise QindexError(
-            f"Cannot write to the cache {cache} ({error.strerror}). "
-            "Set QINDEX_CACHE to a writable folder with free space."
-        ) from error
-    return folder

@@ -8,10 +8,12 @@ import re
 import string
 import unicodedata
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 MAX_WORDS = 128
 _MAX_WORD_LENGTH = 64
+_TEMPLATE_WORDS, _TEMPLATE_WORDS_KEPT = 30, 8
 
 PUNCTUATION = string.punctuation + "،؛؟‘’“”"
 _PUNCTUATION_MARK = re.compile(f"([{re.escape(PUNCTUATION)}])")
@@ -151,13 +153,27 @@ def _first_words(text: str) -> list[str]:
     return [word[:_MAX_WORD_LENGTH] for word in text.split(maxsplit=MAX_WORDS)[:MAX_WORDS]]
 
 
+def without_template(first: str, second: str) -> tuple[str, str]:
+    """Two normalised texts, less most of any long text that both start or end with.
+
+    Behind a form's boilerplate, any two questions would look alike.
+    """
+    one, other = first.split(), second.split()
+    for _ in ("start", "end"):
+        shared = len(list(takewhile(bool, map(str.__eq__, one, other))))
+        cut = shared - _TEMPLATE_WORDS_KEPT if shared > _TEMPLATE_WORDS else 0
+        one, other = one[cut:][::-1], other[cut:][::-1]
+    return " ".join(one), " ".join(other)
+
+
 class Normaliser(NamedTuple):
     """How a model takes a question: it is normalised, and then cut into words."""
 
     normalise: Callable[[str], str]
     words: Callable[[str], list[str]]
+    compared: Callable[[str, str], tuple[str, str]] = lambda first, second: (first, second)
 
 
 FORMAT_2 = Normaliser(_normalise_format_2, _words_format_2)
-FORMAT_3 = Normaliser(normalise, words_read)
+FORMAT_3 = Normaliser(normalise, words_read, without_template)
 AS_WRITTEN = Normaliser(as_written, _first_words)

@@ -9,10 +9,10 @@ import torch
 
 from qindex import Index, QindexError
 from qindex.evaluation.pair_measures import calibration_error
-from qindex.model.architecture import Architecture
-from qindex.model.head import Head
+from qindex.model.config import Config
+from qindex.model.matcher import in_doubt
+from qindex.model.network import Head
 from qindex.odds import probability
-from qindex.runtime.matcher import in_doubt
 from qindex.search.calibration import fit_threshold
 from qindex.training.scaling import fit_scaling
 from tests import tiny
@@ -133,7 +133,7 @@ def test_a_few_pairs_all_right_do_not_make_the_model_certain():
 
 
 def test_a_head_takes_the_scaling_into_its_weights():
-    head, (left, right) = Head(Architecture(hidden_size=8)).eval(), torch.rand(2, 5, 16)
+    head, (left, right) = Head(Config(hidden_size=8)).eval(), torch.rand(2, 5, 16)
     before = head(left, right)
     head.rescale(0.5, -1)
     torch.testing.assert_close(head(left, right), 0.5 * before - 1)

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from qindex.model.onnx_engine import OnnxEngine
 
 from qindex import Changes, Index, QindexError
-from qindex.runtime.onnx_engine import OnnxEngine
 from tests import tiny
 
 ROWS = [

@@ -20,10 +20,10 @@ def test_identical_rows_are_one_group_which_keeps_the_first_answer(model, place)
 
 
 def test_a_group_may_be_far_larger_than_a_text_s_neighbours(model, place):
-    start = "كلمة " * 130  # so that they differ only past what the model reads
-    texts = [f"{start}{number}" for number in range(150)]
+    texts = [f"كيف اطبخ الأرز {chr(0x4E00 + number)}" for number in range(150)]  # all one token
     index = Index.build(texts, place, model=model)
-    (group,) = index.dedup(threshold=index.compare(*texts[:2]).score - 0.01)
+    least = min(each.score for each in index.compare_many(pairwise(texts)))
+    (group,) = index.dedup(threshold=least / 2)
     assert len(group.ids) == 150
 
 
@@ -57,7 +57,7 @@ def test_dedup_agrees_with_compare_and_with_verdicts(model, place):
 def test_no_duplicate_is_lost_by_passing_over_far_neighbours(model, monkeypatch):
     index = Index.build(DISHES, model=model)
     groups = index.dedup(threshold=0.3)
-    monkeypatch.setattr("qindex.search.pair_scores._reach", lambda *_: 4)
+    monkeypatch.setattr("qindex.Matcher.reach", lambda *_: 4)
     assert groups == index.dedup(threshold=0.3) != []
 
 

@@ -13,10 +13,10 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from qindex.model.onnx_engine import OnnxEngine
 
 from benchmarks import kills
 from qindex import Index, QindexError
-from qindex.runtime.onnx_engine import OnnxEngine
 from tests import tiny
 from tests.conftest import ROOT
 

@@ -30,9 +30,9 @@ def test_a_match_has_its_row_as_it_was_stored(sample_index):
     assert (result[0].id, result[0].question) == ("13", "ما هي عاصمة المغرب؟")
     assert "الرباط" in result[0].answer
     assert list(result[0].metadata) == ["category"]
-    scores = [match.score for match in result]
-    assert len(scores) == 5
-    assert scores == sorted(scores, reverse=True)
+    relevance = [match.relevance for match in result]
+    assert len(relevance) == 5
+    assert relevance == sorted(relevance, reverse=True)
 
 
 @pytest.mark.parametrize("typed", SPELLINGS.values(), ids=SPELLINGS)

@@ -13,11 +13,11 @@ import torch
 from qindex import Index, Matcher, QindexError
 from qindex.evaluation.run import evaluate
 from qindex.io.pairs import read_labelled_pairs
-from qindex.model.architecture import NgramArchitecture
 from qindex.model.saved import SavedModel
 from qindex.nsurl.baselines.ngrams import CLASSIFIERS, LinearNetwork
 from qindex.nsurl.baselines.siamese import SiameseNetwork
 from qindex.nsurl.baselines.stems import stems, tags
+from qindex.nsurl.config import NgramConfig
 from qindex.nsurl.embedders.table import Keys, WordTable
 from qindex.training.dataset import DataFiles, load_dataset
 from qindex.training.history import History
@@ -33,9 +33,9 @@ from tests.tiny_sources import QUESTIONS
 RECIPES = [
     name
     for name in recipe_names()
-    if load_recipe(name).architecture.system != "qindex" and name != "paper-english"
+    if load_recipe(name).config.system != "qindex" and name != "paper-english"
 ]
-SIAMESE = [name for name in RECIPES if load_recipe(name).architecture.system == "siamese"]
+SIAMESE = [name for name in RECIPES if load_recipe(name).config.system == "siamese"]
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def files(pairs_file):
 )
 def test_on_elmo_s_1024_numbers_the_cells_have_the_parameters_of_table_1(name, thousands):
     words = WordTable(Keys(["a"], [], [], []), torch.zeros(1, 1024), torch.zeros(0, 1024), False)
-    network = SiameseNetwork(words, load_recipe(name).architecture)
+    network = SiameseNetwork(words, load_recipe(name).config)
     assert sum(weight.numel() for weight in network.trained().values()) // 1000 == thousands
     untrained = [weight for weight in network.recurrent.parameters() if not weight.requires_grad]
     assert not any(weight.any() for weight in untrained)  # torch's second biases add nothing
@@ -199,7 +199,7 @@ def test_speech_translation_reads_stems_and_parts_of_speech():
 @pytest.mark.parametrize("name", CLASSIFIERS)
 def test_saved_weights_decide_as_scikit_learn_does(name, pairs_file):
     pairs = read_labelled_pairs(pairs_file)
-    network = LinearNetwork.create(NgramArchitecture(name), pairs, 1, "cpu")
+    network = LinearNetwork.create(NgramConfig(name), pairs, 1, "cpu")
     classifier = CLASSIFIERS[name]()
     if "random_state" in classifier.get_params():
         classifier.set_params(random_state=1)

@@ -201,7 +201,7 @@ def test_a_model_with_no_backbone_learns_its_teacher_s_ranking(model, pairs_file
 
     def closeness(folder):
         matcher = Matcher.load(folder, device="cpu")
-        vectors = matcher.encode(list(map(matcher.form, questions)))
+        vectors = matcher.encode(list(map(matcher.normalise, questions)))
         return (vectors @ vectors.T).ravel()
 
     def likeness(name, **changes):

@@ -9,7 +9,7 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-from qindex.model.architecture import Architecture
+from qindex.model.config import Config
 from qindex.training.recipe import Recipe
 from qindex.training.recipe_file import load_recipe
 
@@ -31,7 +31,7 @@ def write_backbone(folder):
     config = transformers.BertConfig(
         vocab_size=len(vocab),
         hidden_size=16,
-        num_hidden_layers=1,
+        num_hidden_layers=3,
         num_attention_heads=2,
         intermediate_size=32,
         max_position_embeddings=256,
@@ -42,7 +42,8 @@ def write_backbone(folder):
 
 
 def recipe(backbone, **changes):
-    shape = Architecture(str(backbone), adapter_rank=2, hidden_size=32, head_sizes=(16, 8))
+    ranks = {"adapter_rank": 2, "embedding_rank": 2, "reranker_layers": 2}
+    shape = Config(backbone=str(backbone), hidden_size=32, head_sizes=(16, 8), **ranks)
     settings = {"epochs": 3, "batch_questions": 12, "neighbourhood_questions": 6, "dev_share": 0.2}
     return Recipe(shape, **settings | {"least_spelling_weight": 0.0} | changes)
 

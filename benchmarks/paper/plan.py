@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from qindex.model.architecture import BertArchitecture
+from qindex.nsurl.config import BertConfig
 from qindex.training.recipe import AnyRecipe, TaskRecipe
 from qindex.training.recipe_file import load_recipe
 from qindex.training.sources import sources_of, with_sources
@@ -82,7 +82,7 @@ class Study:
         recipe = replace(load_recipe(run.recipe), seed=run.seed)
         if run.recipe.startswith("paper"):
             recipe = replace(recipe, epochs=self.epochs)
-        if isinstance(recipe.architecture, BertArchitecture) and not self.whole_bert:
+        if isinstance(recipe.architecture, BertConfig) and not self.whole_bert:
             assert isinstance(recipe, TaskRecipe)
             # A fifth of the work. 320 batches hold each original pair, or a part of the augmented.
             recipe = replace(

@@ -9,7 +9,7 @@ from multiprocessing import get_context
 from typing import TypedDict
 
 from benchmarks.paper.plan import CELLS, STAGES, Run, Study
-from qindex.runtime.device import choose_device
+from qindex.model.device import choose_device
 from qindex.training.dataset import DataFiles, load_dataset
 from qindex.training.recipe import TaskRecipe
 from qindex.training.task_trainer import TaskTrainer

@@ -14,8 +14,8 @@ from qindex.json_line import json_line
 from qindex.text import normalise
 
 if TYPE_CHECKING:
-    from qindex.runtime.explanation import Explanation
-    from qindex.runtime.matcher import Comparison
+    from qindex.model.explanation import Explanation
+    from qindex.model.matcher import Comparison
     from qindex.search.calibration import Calibration, Estimate
     from qindex.search.changes import Changes
     from qindex.search.results import Group, Match, QueryResult

@@ -16,10 +16,10 @@ from qindex.cli.options import (
     ThresholdOption,
     files_and_models,
 )
-from qindex.runtime.device import Device
+from qindex.model.device import Device
 
 if TYPE_CHECKING:
-    from qindex.runtime.matcher import Matcher
+    from qindex.model.matcher import Matcher
     from qindex.search.index import Index
 
 OneModelOption = Annotated[str | None, Option(metavar="NAME|DIR", help="If not the default.")]
@@ -72,17 +72,12 @@ def explain(
 
     Example: qindex explain "متى ولد ابن خلدون؟" "أين ولد ابن خلدون؟"
     """
-    from qindex.runtime import explanation
-    from qindex.runtime.matcher import Matcher
-
-    judge = _judge(model, index, device)
-    matcher = judge if isinstance(judge, Matcher) else judge.matcher
-    found = explanation.explain(matcher, first, second, threshold=threshold)
+    found = _judge(model, index, device).explain(first, second, threshold=threshold)
     (display.print_json if as_json else display.print_explanation)(found)
 
 
 def _judge(model: str | None, index: str | None, device: Device) -> "Index | Matcher":
-    from qindex.runtime.matcher import Matcher
+    from qindex.model.matcher import Matcher
     from qindex.search.index import Index
 
     if index and not model:

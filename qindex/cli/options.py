@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from qindex.runtime.device import Device
+from qindex.model.device import Device
 
 IndexOption = Annotated[
     str,

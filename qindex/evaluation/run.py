@@ -12,8 +12,8 @@ from qindex.evaluation.vote import VoteMeasures, each_model, measure_vote, score
 from qindex.io.groups import has_pairs, read_pairs_or_groups
 from qindex.io.pairs import Pair, labelled_pairs, labels_of
 from qindex.io.reading import Files, each_file
-from qindex.runtime.device import Device
-from qindex.runtime.matcher import Matcher
+from qindex.model.device import Device
+from qindex.model.matcher import Matcher
 from qindex.search.index import Index
 
 

@@ -13,7 +13,7 @@ from qindex.io.pairs import pairs_of
 from qindex.io.reading import Files, each_file, read_tables
 from qindex.io.table import Table
 from qindex.io.writing import PLAIN_CSV, check_destination, write_plain_csv
-from qindex.runtime.device import Device
+from qindex.model.device import Device
 from qindex.text import normalise
 from qindex.types import TextPair
 

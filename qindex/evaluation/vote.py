@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from qindex.evaluation.pair_measures import measure_pairs
+from qindex.model.device import Device
+from qindex.model.matcher import Matcher
 from qindex.model.saved import CHECKPOINT_FILE, seed_folders
-from qindex.runtime.device import Device
-from qindex.runtime.matcher import Matcher
 from qindex.types import Flags, Floats, TextPair
 
 log = logging.getLogger(__name__)

@@ -10,23 +10,22 @@ from typing import Any, Self, TypeVar
 
 from qindex.errors import QindexError
 from qindex.files import replacing
-from qindex.model.architecture import SYSTEMS, AnyArchitecture, Architecture, SiameseArchitecture
 from qindex.model.hub import BackbonePin
+from qindex.model.registry import KINDS, ModelConfig, config_class
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 SETTINGS_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 CHECKPOINT_FILE = "checkpoint.pt"  # only while it is being trained
 _SHIPPED = Path(__file__).parent.parent / "pretrained"
-_LACKING_IN_FORMAT_1 = {"opening_weight": 0.0, "look_share": 0.0}  # of qindex's own network
 
-Shape = TypeVar("Shape", bound=AnyArchitecture)
+SomeConfig = TypeVar("SomeConfig", bound=ModelConfig)
 
 
 @dataclass(frozen=True, repr=False)
 class SavedModel:
     name: str
-    architecture: AnyArchitecture
+    config: ModelConfig
     backbone: BackbonePin | None  # of the files that it needs beside its own, if any
     threshold: float
     weights: bytes
@@ -34,7 +33,7 @@ class SavedModel:
     @classmethod
     def load(cls, model: str | os.PathLike[str] = "default") -> Self:
         """Load a shipped model by name, or any model by its folder."""
-        shipped = sorted(folder.name for folder in _SHIPPED.iterdir())
+        shipped = shipped_models()
         folder = _SHIPPED / model if model in shipped else Path(model)
         if not all((folder / file).is_file() for file in (SETTINGS_FILE, WEIGHTS_FILE)):
             if seeds := seed_folders(folder):
@@ -57,16 +56,9 @@ class SavedModel:
                     f"The model has format {stored['format']}, and this qindex reads up to "
                     f"{MODEL_FORMAT}. Upgrade qindex."
                 )
-            shape: dict[str, Any] = {
-                name: tuple(value) if isinstance(value, list) else value
-                for name, value in dict(stored["architecture"]).items()
-            }
-            system = SYSTEMS[stored.get("system", Architecture.system)]
-            if system is Architecture and stored["format"] == 1:
-                shape = _LACKING_IN_FORMAT_1 | shape
             model = cls(
                 stored["name"],
-                system(**shape),
+                _config_in(stored),
                 stored["backbone"] and BackbonePin(**stored["backbone"]),
                 float(stored["threshold"]),
                 weights,
@@ -83,8 +75,8 @@ class SavedModel:
             "format": MODEL_FORMAT,
             "name": self.name,
             "threshold": self.threshold,
-            "system": self.architecture.system,
-            "architecture": asdict(self.architecture),
+            "system": self.config.system,
+            "architecture": asdict(self.config),
             "backbone": self.backbone and asdict(self.backbone),
             "weights_sha256": self._weights_digest,
         }
@@ -97,35 +89,22 @@ class SavedModel:
     @property
     def fingerprint(self) -> str:
         """Two models with the same one give the same vectors and scores."""
-        shape = self.architecture
-        settings: object = asdict(shape)
-        if isinstance(shape, Architecture):  # its other settings show in the weights
-            newer = [shape.opening_weight, shape.look_share]
-            settings = [shape.head_bound, *newer] if any(newer) else shape.head_bound
-        parts = [self._weights_digest, self.backbone and self.backbone.digest, settings]
+        parts = [self._weights_digest, self.backbone and self.backbone.digest, self.config.identity]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
     @property
     def vector_size(self) -> int:
-        if not isinstance(self.architecture, Architecture | SiameseArchitecture):
+        if not self.config.vector_size:
             raise QindexError(
                 f"The model {self.name} reads two questions at once, so it has no vectors to "
                 "search. Use it with compare, evaluate or predict, or choose a Siamese model."
             )
-        return self.architecture.vector_size
+        return self.config.vector_size
 
-    @property
-    def has_attention(self) -> bool:
-        """On the words of the question itself, not of a translation."""
-        shape = self.architecture
-        if isinstance(shape, SiameseArchitecture):
-            return shape.pooling == "attention" and not shape.translate
-        return isinstance(shape, Architecture)
-
-    def shape(self, kind: type[Shape]) -> Shape:
-        """The architecture, for code that serves one system."""
-        assert isinstance(self.architecture, kind)
-        return self.architecture
+    def config_of(self, kind: type[SomeConfig]) -> SomeConfig:
+        """For code that serves one kind of model."""
+        assert isinstance(self.config, kind)
+        return self.config
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -135,6 +114,23 @@ class SavedModel:
         ):
             settings.write_text(self.settings)
             file.write_bytes(self.weights)
+
+
+def shipped_models() -> list[str]:
+    return sorted(folder.name for folder in _SHIPPED.iterdir())
+
+
+def _config_in(stored: dict[str, Any]) -> ModelConfig:
+    if (system := stored["system"]) not in KINDS:
+        raise QindexError(f"This qindex knows no model of the kind {system!r}. Upgrade qindex.")
+    settings: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value
+        for name, value in dict(stored["architecture"]).items()
+    }
+    if (system, stored["format"]) == ("qindex", 2):
+        settings |= {"text_format": 2, "embedding_rank": 0, "reranker_layers": 0}
+        settings["meaning_size"] = settings["hidden_size"]
+    return config_class(system)(**settings)
 
 
 def seed_folder(run: Path, seed: int) -> Path:

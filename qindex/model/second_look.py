@@ -1,99 +1,75 @@
-"""A judge that sets two questions side by side, and sees which words found no partner.
+"""The reranker of a model of format 2: decomposable attention (Parikh et al. 2016).
 
-One vector a question blurs the single word that makes a near miss. The scheme is that of
-decomposable attention (Parikh et al. 2016), with spelling as a second way to find a partner.
+Each word finds a partner in the other question, by meaning and by spelling, and the pair is judged
+by what is left over.
 """
 
+import math
+from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
-import torch
-from torch import Tensor, nn
-from torch.nn.functional import gelu, normalize
+import numpy as np
 
-_ABSENT = -1e4  # so that padding is never a partner
-_CLUES = 5
+from qindex.types import Floats, TextPair
 
-
-class Words(NamedTuple):
-    """Each is (questions, words, any). Spelling is zero for padding, and for nothing else."""
-
-    meaning: Tensor
-    kind: Tensor
-    spelling: Tensor
-
-    def of(self, rows: Tensor, length: int | None = None) -> "Words":
-        return Words(*(part[:, :length].index_select(0, rows) for part in self))
+_PAIRS_AT_ONCE = 2048
+_GELU_GRID = np.linspace(-6, 6, 4097)  # numpy has no erf
+_NORMAL_CDF = np.array([math.erfc(-x / math.sqrt(2)) / 2 for x in _GELU_GRID])
 
 
-class SecondLook(nn.Module):
-    def __init__(self, word_size: int, size: int) -> None:
-        super().__init__()
-        self.scale = size**0.5  # brings the numbers of a unit vector near to 1
-        self.meaning = nn.Linear(word_size, size)
-        nn.init.orthogonal_(self.meaning.weight)
-        self.kind = nn.Linear(word_size, size)
-        self.meaning_sharpness = nn.Parameter(torch.tensor([10.0]))
-        self.spelling_sharpness = nn.Parameter(torch.tensor([5.0]))
-        self.from_gap = nn.Linear(2 * size, size)
-        self.from_clues = nn.Linear(_CLUES, size, bias=False)
-        self.per_word = nn.Linear(size, size)
-        self.per_side = nn.Linear(2 * size, 2 * size)
-        self.verdict = nn.Linear(2 * size, 1)
+class _Words(NamedTuple):
+    meaning: Floats
+    kind: Floats
+    spelling: Floats
+    idf: Floats
 
-    def forward(
-        self, left: Tensor, left_spelling: Tensor, right: Tensor, right_spelling: Tensor
-    ) -> Tensor:
-        """The word vectors and spelling of each side to (pairs,) logits."""
-        return self.compare(
-            self.describe(left, left_spelling), self.describe(right, right_spelling)
-        )
 
-    def describe(self, words: Tensor, spelling: Tensor) -> Words:
-        """The work that is the same whatever a question is compared with."""
-        return Words(normalize(self.meaning(words), dim=-1), self.kind(words), spelling)
-
-    def compare(self, left: Words, right: Words) -> Tensor:
-        left_rarity, right_rarity = (
-            side.spelling.norm(dim=-1, keepdim=True) for side in (left, right)
-        )
-        meant = left.meaning @ right.meaning.transpose(1, 2)  # (pairs, left words, right words)
-        spelt = left.spelling @ right.spelling.transpose(1, 2)
-        spelt = spelt / (left_rarity * right_rarity.transpose(1, 2) + 1e-6)
-        one = self._unmatched(left, right, meant, spelt, left_rarity, right_rarity)
-        meant, spelt = meant.transpose(1, 2), spelt.transpose(1, 2)
-        other = self._unmatched(right, left, meant, spelt, right_rarity, left_rarity)
-        logits: Tensor = self.verdict(one + other).squeeze(-1)
-        return logits
-
-    @torch.no_grad()
-    def rescale(self, slope: float, offset: float) -> None:
-        """Make every logit `slope` times what it was, plus `offset`."""
-        self.verdict.weight.mul_(slope)
-        self.verdict.bias.mul_(slope).add_(offset)
-
-    def _unmatched(
+class SecondLook:
+    def __init__(
         self,
-        own: Words,
-        other: Words,
-        meant: Tensor,
-        spelt: Tensor,
-        own_rarity: Tensor,
-        other_rarity: Tensor,
-    ) -> Tensor:
-        """(pairs, 2 * size): what one side has that its partners in the other do not."""
-        padding = _ABSENT * (other_rarity == 0).transpose(1, 2)
-        likeness = self.meaning_sharpness * meant + self.spelling_sharpness * spelt
-        shares = torch.softmax(likeness + padding, dim=-1)
+        weights: dict[str, Floats],
+        word_vectors: Callable[[Sequence[str]], dict[str, tuple[Floats, Floats]]],
+    ) -> None:
+        self._weights = {name.removeprefix("look."): each for name, each in weights.items()}
+        self._word_vectors = word_vectors
+
+    def rerank(self, pairs: Sequence[TextPair]) -> Floats:
+        logits = []
+        for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+            some = pairs[start : start + _PAIRS_AT_ONCE]
+            read = self._word_vectors(list(dict.fromkeys(chain(*some))))
+            words = {text: self._describe(*each) for text, each in read.items()}
+            for left, right in ((words[first], words[second]) for first, second in some):
+                unmatched = self._unmatched(left, right) + self._unmatched(right, left)
+                logits.append(self._linear("verdict", unmatched).item())
+        return np.array(logits, dtype=np.float32)
+
+    def _describe(self, words: Floats, spelling: Floats) -> _Words:
+        meaning, idf = self._linear("meaning", words), np.linalg.norm(spelling, axis=1)[:, None]
+        meaning /= np.linalg.norm(meaning, axis=1, keepdims=True) + 1e-12
+        return _Words(meaning, self._linear("kind", words), spelling, idf)
+
+    def _unmatched(self, own: _Words, other: _Words) -> Floats:
+        """What one side has that its partners in the other do not."""
+        meant = own.meaning @ other.meaning.T
+        spelt = own.spelling @ other.spelling.T / (own.idf * other.idf.T + 1e-6)
+        likeness = self._weights["meaning_sharpness"] * meant
+        shares = np.exp(likeness + self._weights["spelling_sharpness"] * spelt)
+        shares /= shares.sum(axis=1, keepdims=True)
         partner = shares @ other.meaning
-        gap = torch.cat([own.meaning - partner, partner], dim=-1) * self.scale
-        clues = [
-            (meant + padding).amax(dim=-1, keepdim=True),
-            (spelt + padding).amax(dim=-1, keepdim=True),
-            (meant * shares).sum(dim=-1, keepdim=True),
-            (spelt * shares).sum(dim=-1, keepdim=True),
-            own_rarity.log1p() / 5,
-        ]
-        words = own.kind + self.from_gap(gap) + self.from_clues(4 * torch.cat(clues, dim=-1) - 2)
-        words = torch.relu(self.per_word(gelu(words))) * (own_rarity > 0)
-        mean = words.sum(dim=1) / (own_rarity > 0).sum(dim=1)
-        return gelu(self.per_side(torch.cat([mean, words.amax(dim=1)], dim=-1)))
+        gap = np.hstack([own.meaning - partner, partner]) * math.sqrt(partner.shape[1])
+        best = [each.max(axis=1) for each in (meant, spelt)]
+        expected = [(each * shares).sum(axis=1) for each in (meant, spelt)]
+        clues = np.column_stack([*best, *expected, np.log1p(own.idf) / 5])
+        words = own.kind + self._linear("from_gap", gap) + self._linear("from_clues", 4 * clues - 2)
+        words = np.maximum(self._linear("per_word", _gelu(words)), 0)
+        return _gelu(self._linear("per_side", np.r_[words.mean(axis=0), words.max(axis=0)]))
+
+    def _linear(self, name: str, inputs: Floats) -> Floats:
+        weight, bias = self._weights[f"{name}.weight"], self._weights.get(f"{name}.bias", 0)
+        return np.asarray(inputs @ weight.T + bias)
+
+
+def _gelu(inputs: Floats) -> Floats:
+    return np.asarray(inputs * np.interp(inputs, _GELU_GRID, _NORMAL_CDF), dtype=np.float32)

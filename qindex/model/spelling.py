@@ -1,7 +1,7 @@
-"""A word's spelling as a vector: TF-IDF of its character n-grams, randomly projected.
+"""A question's spelling: TF-IDF of its words' character n-grams.
 
-The backbone confuses dishes, names and dates that their letters tell apart. The projection is a
-hash, not a trained table, so a word that training never met is served as well as any other.
+The backbone confuses dishes, names and dates that their letters tell apart. N-grams are found by a
+hash, not in a vocabulary, so a word that training never met is served as well as any other.
 """
 
 import hashlib
@@ -12,14 +12,16 @@ from itertools import chain
 
 import numpy as np
 
-from qindex.types import Floats, Sentence
+from qindex.types import Floats, Sentence, TextPair
 
-RARITY_BUCKETS = 2**18
-_GRAM_LENGTHS = (2, 3, 4)
+IDF_BUCKETS = 2**18
+TABLE_ROWS, TABLE_SIZE = 2**16, 96  # of the word vectors of a model with no backbone
 _WORDS_KEPT = 50_000
+_CHARACTERS_COMPARED = 10_000
+_LONGEST_WORD = 64
 
 
-def grams(word: str, lengths: Iterable[int] = _GRAM_LENGTHS) -> list[bytes]:
+def ngrams(word: str, lengths: Iterable[int] = (2, 3, 4)) -> list[bytes]:
     marked = f" {word.replace('ى', 'ي')} "  # Egyptians type either for both
     return [
         marked[start : start + length].encode()
@@ -28,16 +30,29 @@ def grams(word: str, lengths: Iterable[int] = _GRAM_LENGTHS) -> list[bytes]:
     ]
 
 
-def _buckets(found: Iterable[bytes]) -> list[int]:
-    return [zlib.crc32(gram) % RARITY_BUCKETS for gram in found]
+def table_rows(word: str) -> list[int]:
+    """The rows whose mean is a word's vector, as in fastText (Bojanowski et al. 2017)."""
+    return [zlib.crc32(gram) % TABLE_ROWS for gram in [word.encode(), *ngrams(word, (3, 4, 5))]]
 
 
-def measure_rarity(sentences: Sequence[Sentence]) -> Floats:
+def measure_idf(sentences: Sequence[Sentence]) -> Floats:
     """The inverse document frequency of each bucket of n-grams."""
-    counts = np.ones(RARITY_BUCKETS, dtype=np.float32)
+    counts = np.ones(IDF_BUCKETS, dtype=np.float32)
     for sentence in sentences:
-        counts[_buckets(gram for word in sentence for gram in grams(word))] += 1
+        counts[_hashes(sentence) % IDF_BUCKETS] += 1
     return np.log((len(sentences) + 2) / counts).astype(np.float32)
+
+
+def letter_cosines(pairs: Sequence[TextPair], idf: Floats | None) -> Floats:
+    """The exact cosine of each pair's TF-IDF, with sublinear counts. The texts are normalised."""
+    vectors = {text: _tfidf(text, idf) for text in set(chain(*pairs))}
+    cosines = np.empty(len(pairs), dtype=np.float32)
+    for row, (first, second) in enumerate(pairs):
+        (grams, weights), (other_grams, other_weights) = vectors[first], vectors[second]
+        places = np.searchsorted(other_grams, grams).clip(max=len(other_grams) - 1)
+        shared = other_grams[places] == grams
+        cosines[row] = weights[shared] @ other_weights[places[shared]]
+    return cosines
 
 
 class WordByWord:
@@ -55,18 +70,41 @@ class WordByWord:
 
 
 class Speller(WordByWord):
-    def __init__(self, rarity: Floats, size: int) -> None:
+    """Each word's TF-IDF, randomly projected to `size` numbers."""
+
+    def __init__(self, idf: Floats, size: int) -> None:
         super().__init__(self._project)
-        self._rarity, self._size = rarity, size
+        self._idf, self._size = idf, size
 
     def _project(self, word: str) -> Floats:
-        found = grams(word)
+        found = ngrams(word)
         hashes = b"".join(hashlib.shake_128(gram).digest(self._size // 8) for gram in found)
         bits = np.unpackbits(np.frombuffer(hashes, dtype=np.uint8)).reshape(len(found), -1)
-        return np.asarray(self._rarity[_buckets(found)] @ (2 * bits.astype(np.float32) - 1))
+        weights = self._idf[[zlib.crc32(gram) % IDF_BUCKETS for gram in found]]
+        return np.asarray(weights @ (2 * bits.astype(np.float32) - 1))
 
 
 def word_mask(sentences: Sequence[Sentence]) -> Floats:
     """(batch, words): 1 for a word, 0 for padding."""
     lengths = np.array([len(sentence) for sentence in sentences])
     return np.asarray(np.arange(lengths.max()) < lengths[:, None], dtype=np.float32)
+
+
+def _tfidf(text: str, idf: Floats | None) -> tuple[np.ndarray, Floats]:
+    """The sorted hashes of a text's n-grams, and their weights as a unit vector."""
+    grams, counts = np.unique(_hashes(text[:_CHARACTERS_COMPARED].split()), return_counts=True)
+    weights = (1 + np.log(counts, dtype=np.float32)) * (
+        1 if idf is None else idf[grams % IDF_BUCKETS]
+    )
+    return grams, weights / (np.linalg.norm(weights) + 1e-9)
+
+
+def _hashes(sentence: Sentence) -> np.ndarray:
+    return np.frombuffer(
+        b"".join(_word_hashes(word[:_LONGEST_WORD]) for word in sentence), np.uint32
+    )
+
+
+@lru_cache(maxsize=_WORDS_KEPT)
+def _word_hashes(word: str) -> bytes:
+    return np.array(list(map(zlib.crc32, ngrams(word))), dtype=np.uint32).tobytes()

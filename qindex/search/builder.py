@@ -13,8 +13,8 @@ import numpy as np
 
 from qindex.errors import DamagedError, QindexError
 from qindex.io.questions import Corpus, Question
+from qindex.model.matcher import Matcher
 from qindex.model.saved import SavedModel
-from qindex.runtime.matcher import Matcher
 from qindex.search.changes import Encoder, lots_of, put
 from qindex.stores.session import About, Session, StoredModel, Verdict
 from qindex.stores.sqlite import SqliteFile
@@ -61,7 +61,7 @@ def contents_of_index(source: Session, matcher: Matcher) -> Contents:
     same = matcher.model.fingerprint == source.about.fingerprint
     return Contents(
         model_of(source) if same else matcher.model,  # with its calibrated threshold
-        Encoder(matcher.form, stored_vectors) if same else Encoder.of(matcher),
+        Encoder(matcher.normalise, stored_vectors) if same else Encoder.of(matcher),
         (Question(row.id, row.question, row.answer, row.metadata) for row in source.all_rows()),
         source.counts()[0],
         source.columns,

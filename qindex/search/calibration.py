@@ -7,8 +7,8 @@ import numpy as np
 from scipy.stats import binomtest
 
 from qindex.errors import QindexError
+from qindex.model.matcher import Matcher
 from qindex.odds import log_odds, probability
-from qindex.runtime.matcher import Matcher
 from qindex.types import Flags, Floats
 
 _LEAST_OF_EACH = 5
@@ -77,7 +77,7 @@ def _distinct(
     """A repeat would narrow the intervals, though it tells nothing new."""
     labelled: dict[tuple[str, str], bool] = {}
     for first, second, label in pairs:
-        one, other = sorted(map(matcher.form, (first, second)))
+        one, other = sorted(map(matcher.normalise, (first, second)))
         if labelled.setdefault((one, other), label) != label:
             raise QindexError(f"The pair {first!r} and {second!r} has both labels. Keep one.")
     return labelled

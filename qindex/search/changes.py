@@ -7,7 +7,7 @@ from typing import Self
 
 from qindex.errors import NotFoundError, QindexError, some_names
 from qindex.io.questions import Corpus, Question
-from qindex.runtime.matcher import Matcher
+from qindex.model.matcher import Matcher
 from qindex.stores.session import Session, StoredRow
 from qindex.types import Floats
 
@@ -32,7 +32,7 @@ class Encoder:
 
     @classmethod
     def of(cls, matcher: Matcher) -> Self:
-        return cls(matcher.form, matcher.encode)
+        return cls(matcher.normalise, matcher.encode)
 
 
 def lots_of(questions: Iterable[Question]) -> Iterator[list[Question]]:

@@ -14,8 +14,9 @@ from qindex.io.columns import Columns
 from qindex.io.pairs import PairSource, labelled_pairs_from
 from qindex.io.questions import Corpus, Source, one_question, read_questions
 from qindex.io.writing import check_destination
-from qindex.runtime.device import Device, choose_device
-from qindex.runtime.matcher import Comparison, Matcher, require_words
+from qindex.model.device import Device, choose_device
+from qindex.model.explanation import Explanation, explain
+from qindex.model.matcher import Comparison, Matcher, require_words
 from qindex.search import builder, changes, exports, filters
 from qindex.search.dedup import all_groups
 from qindex.search.pair_scores import PairScores
@@ -131,6 +132,16 @@ class Index:
         require_words(as_text(first))
         require_words(as_text(second))
         return self.compare_many([(first, second)], threshold=threshold)[0]
+
+    def explain(
+        self, first: str, second: str | None = None, *, threshold: float | None = None
+    ) -> Explanation:
+        """As `qindex.explain`, but with the verdict that `compare` gives."""
+        found = explain(self.matcher, first, second, threshold=threshold)
+        said = None if second is None else self.compare(first, second, threshold=threshold)
+        if not (said and said.reviewed):
+            return found
+        return Explanation(found.questions, said.score, said.duplicate, said.doubtful, True)
 
     def add(
         self,

@@ -1,20 +1,19 @@
 """Scores for pairs of an index's own texts, as `compare` would give them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, compress
 from typing import TypeAlias
 
 import numpy as np
-import safetensors.numpy
 
-from qindex.model.architecture import Architecture
-from qindex.model.saved import SavedModel
+from qindex.model.matcher import Matcher
 from qindex.odds import log_odds
-from qindex.runtime.matcher import Matcher, settle
+from qindex.search.ranking import StoredTexts
 from qindex.stores.session import Session
 
 Link: TypeAlias = tuple[int, int]  # the lower number first
 
-_HOPELESS = 1.0  # log-odds under the threshold, from which the second look hardly ever saves a pair
+_HOPELESS = 1.0  # log-odds under the threshold, from which the reranker hardly ever saves a pair
 _AT_ONCE = 8192
 
 
@@ -23,13 +22,13 @@ def ordered(one: int, other: int) -> Link:
 
 
 class PairScores:
-    """The second look costs most, so a hopeless pair is spared it and counts as different."""
+    """The reranker costs most, so a pair that the head finds hopeless counts as different."""
 
     def __init__(self, session: Session, matcher: Matcher, threshold: float) -> None:
         self.session, self._matcher = session, matcher
         self.threshold = threshold
         self._least_hope = float(log_odds(threshold)) - _HOPELESS
-        self._reach = _reach(matcher.model, self._least_hope)
+        self._reach = matcher.reach(self._least_hope)
         self.reviewed = dict(self._verdicts())
         self._known = {pair: float(same) for pair, same in self.reviewed.items()}
 
@@ -44,7 +43,7 @@ class PairScores:
         pairs = list(pairs)
         new = sorted({pair for pair in pairs if pair not in self._known})
         for start in range(0, len(new), _AT_ONCE):
-            self._learn(np.array(new[start : start + _AT_ONCE]))
+            self._score(new[start : start + _AT_ONCE])
         return {pair: self._known[pair] for pair in pairs if pair in self._known}
 
     def duplicates(self, pairs: Iterable[Link]) -> dict[Link, float]:
@@ -54,17 +53,16 @@ class PairScores:
             if self.reviewed.get(pair, score >= self.threshold)
         }
 
-    def _learn(self, pairs: np.ndarray) -> None:
-        vectors = self.session.vectors(pairs.ravel())
-        scores = self._matcher.engine.judge(vectors[::2], vectors[1::2])
-        hopeful = log_odds(scores) >= self._least_hope
-        kept = [(one, other) for one, other in pairs[hopeful].tolist()]
-        forms = self.session.forms(np.unique(pairs[hopeful]).tolist())
-        final = self._matcher.review([(forms[a], forms[b]) for a, b in kept], scores[hopeful])
-        self._known.update(zip(kept, (settle(each, False) for each in final.tolist()), strict=True))
+    def _score(self, pairs: list[Link]) -> None:
+        vectors = self.session.vectors(np.array(pairs).ravel())
+        hopeful = self._matcher.head(vectors[::2], vectors[1::2]) >= self._least_hope
+        kept = list(compress(pairs, hopeful))
+        stored = StoredTexts(self.session, chain(*kept))
+        texts = [(stored.texts[one], stored.texts[other]) for one, other in kept]
+        self._known.update(zip(kept, self._matcher.score(texts, stored.vectors), strict=True))
 
     def _verdicts(self) -> Iterator[tuple[Link, bool]]:
-        form = self._matcher.form
+        form = self._matcher.normalise
         said = [
             (form(first), form(second), same) for first, second, same in self.session.verdicts()
         ]
@@ -72,12 +70,3 @@ class PairScores:
         for first, second, same in said:
             if first in numbers and second in numbers:
                 yield ordered(numbers[first], numbers[second]), same
-
-
-def _reach(model: SavedModel, logit: float) -> float:
-    """The squared distance past which not even the head's largest correction gives this logit."""
-    if not isinstance(model.architecture, Architecture):
-        return np.inf
-    weights = safetensors.numpy.load(model.weights)
-    offset, slope = (weights[f"head.{name}"].item() for name in ("offset", "slope"))
-    return (offset + model.architecture.head_bound - logit) / slope if slope > 0 else np.inf

@@ -1,18 +1,30 @@
-"""From questions to their best matches: neighbours, the head, the second look, then verdicts."""
+"""From questions to their best matches: retrieve, rank by similarity, rerank, then verdicts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from qindex.runtime.matcher import Matcher, in_doubt, settle
+from qindex.model.matcher import Matcher, in_doubt
 from qindex.search.results import Match, QueryResult
 from qindex.search.verdicts import Verdicts
 from qindex.stores.session import Filter, Session
+from qindex.types import Floats
 
-CANDIDATES = 50  # neighbours that the head re-scores, however few matches are wanted
-_FINALISTS = 8  # the best of them, which get a second look
+# None of these follows `k`, so that neither does a result's verdict.
+CANDIDATES = 50  # by their vectors
+_BY_WORDS = 10
+_FINALISTS = 5  # the most similar, among which a duplicate is sought
+_SAID_SAME = 0.999999  # the relevance that a moderator gives: only the question itself has more
+
+
+class Ranked(NamedTuple):
+    text_id: int
+    similarity: float
+    score: float
+    finalist: bool
 
 
 @dataclass(frozen=True)
@@ -24,55 +36,87 @@ class Search:
     where: Filter
 
     def results(self, questions: Sequence[str]) -> list[QueryResult]:
-        forms = [self.matcher.form(question) for question in questions]
-        ranked = self._rank(list(dict.fromkeys(filter(None, forms))))
-        verdicts, results = Verdicts(self.session.verdicts_on(questions)), []
-        for question, form in zip(questions, forms, strict=True):
-            reviewed = verdicts.by_text(question, self.session, self.matcher)
-            matches = list(islice(self._matches(ranked.get(form, {}), reviewed), self.k))
-            results.append(QueryResult(question, any(each.duplicate for each in matches), matches))
+        texts = [self.matcher.normalise(question) for question in questions]
+        on_record = self.session.verdicts_on(questions)
+        verdicts, judged = Verdicts(on_record), {text: set[int]() for text in texts if text}
+        for question, text in zip(questions, texts, strict=True):
+            judged.get(text, set()).update(verdicts.by_text(question, self.session, self.matcher))
+        ranked, results = self.rank(judged) if judged else {}, []
+        for question, text in zip(questions, texts, strict=True):
+            found = self._matches(question, ranked.get(text, []), verdicts, len(on_record))
+            matches = sorted(found, key=lambda match: -match.relevance)[: self.k]
+            duplicate = bool(matches) and matches[0].relevance > 0.5
+            results.append(QueryResult(question, duplicate, matches))
         return results
 
-    def _rank(self, forms: list[str]) -> dict[str, dict[int, float]]:
-        """For each form, the score of each of its best texts."""
-        if not forms:
-            return {}
-        vectors = self.matcher.encode(forms)
-        nearest = self.session.nearest(vectors, max(self.k, CANDIDATES), self.where)
-        ranked: dict[str, dict[int, float]] = {form: {} for form in forms}
-        if (found := nearest >= 0).any():
-            scores = np.full(nearest.shape, -1, dtype=np.float32)
-            stored = self.session.vectors(nearest[found])
-            scores[found] = self.matcher.engine.judge(vectors[found.nonzero()[0]], stored)
-            best = np.argsort(-scores, kind="stable")[:, : max(self.k, _FINALISTS)]
-            finalists = np.take_along_axis(nearest, best, axis=1)
-            kept = finalists >= 0
-            asked, texts = [forms[row] for row in kept.nonzero()[0]], finalists[kept].tolist()
-            form_of = self.session.forms(texts)
-            pairs = [(form, form_of[text]) for form, text in zip(asked, texts, strict=True)]
-            final = self.matcher.review(
-                pairs, np.take_along_axis(scores, best, axis=1)[kept]
-            ).tolist()
-            for form, text, score in zip(asked, texts, final, strict=True):
-                ranked[form][text] = settle(score, False)
-        # Looked up by its text, so that it is found even among many with the same vector.
-        for form, itself in self.session.numbers_of(forms).items():
-            ranked[form][itself] = settle(1, True)
+    def rank(self, judged: dict[str, set[int]]) -> dict[str, list[Ranked]]:
+        """For each text: its finalists, its best `k`, and those `judged` beside it."""
+        texts, session = list(judged), self.session
+        queries = self.matcher.encode(texts)
+        itself = session.numbers_of(texts)  # so that it is found even among many with its vector
+        usual = [
+            {*nearest, *by_words, itself.get(text, -1)} - {-1}
+            for text, nearest, by_words in zip(
+                texts,
+                session.nearest(queries, CANDIDATES, self.where).tolist(),
+                session.sharing_words(texts, _BY_WORDS, self.where),
+                strict=True,
+            )
+        ]
+        pools = [found | judged[text] for text, found in zip(texts, usual, strict=True)]
+        if self.k > CANDIDATES:
+            further = session.nearest(queries, self.k, self.where).tolist()
+            pools = [pool.union(more) - {-1} for pool, more in zip(pools, further, strict=True)]
+
+        stored = StoredTexts(session, chain(*pools))
+        vectors = stored.vectors | dict(zip(texts, queries, strict=True))
+        chosen = []
+        for text, found, pool in zip(texts, usual, pools, strict=True):
+            others = {text_id: stored.texts[text_id] for text_id in sorted(pool)}
+            similar = self.matcher.similarity(text, list(others.values()), vectors)
+            similarity = dict(zip(others, similar, strict=True))
+            best = sorted(set(others) - judged[text], key=lambda each: (-similarity[each], each))
+            finalists = [each for each in best if each in found][:_FINALISTS]
+            wanted = dict.fromkeys([*finalists, *best[: self.k], *sorted(judged[text])])
+            chosen += [(text, each, similarity[each], each in finalists) for each in wanted]
+
+        pairs = [(text, stored.texts[text_id]) for text, text_id, *_ in chosen]
+        scores = self.matcher.score(pairs, vectors)
+        ranked: dict[str, list[Ranked]] = {text: [] for text in texts}
+        for (text, text_id, alike, finalist), score in zip(chosen, scores, strict=True):
+            ranked[text].append(Ranked(text_id, alike, score, finalist or score == 1))
         return ranked
 
-    def _matches(self, scores: dict[int, float], reviewed: dict[int, bool]) -> Iterator[Match]:
-        scores = scores | {text: float(same) for text, same in reviewed.items()}
-        for text in sorted(scores, key=lambda text: (-scores[text], text in reviewed)):
-            score = scores[text]
-            duplicate = reviewed.get(text, score >= self.threshold)
-            for row in self.session.rows_of(text, self.k, self.where):
+    def _matches(
+        self, question: str, ranked: list[Ranked], verdicts: Verdicts, spare_rows: int
+    ) -> Iterator[Match]:
+        """A duplicate's relevance is over a half, so that a person sees it at once."""
+        for text_id, similarity, score, finalist in ranked:
+            for row in self.session.rows_of(text_id, self.k + spare_rows, self.where):
+                said = verdicts.on(question, row.question)
+                if said is None:
+                    duplicate, row_score = score >= self.threshold, score
+                    relevance = (similarity + (duplicate and finalist)) / 2
+                else:
+                    duplicate, row_score = said, float(said)
+                    relevance = _SAID_SAME if said else 0.0
                 yield Match(
                     row.id,
                     row.question,
-                    score,
+                    row_score,
                     duplicate,
                     row.answer,
                     row.metadata,
-                    in_doubt(score, duplicate),
-                    text in reviewed,
+                    in_doubt(row_score, duplicate),
+                    reviewed=said is not None,
+                    relevance=round(relevance, 6),
                 )
+
+
+class StoredTexts:
+    """Some of an index's texts by their ids, and their vectors by text."""
+
+    def __init__(self, session: Session, ids: Iterable[int]) -> None:
+        self.texts = session.forms(set(ids))
+        stored = list(session.vectors(np.array(list(self.texts)))) if self.texts else []
+        self.vectors: dict[str, Floats] = dict(zip(self.texts.values(), stored, strict=True))

@@ -14,12 +14,13 @@ class Match:
     answer: str | None
     metadata: dict[str, str]
     doubtful: bool
-    reviewed: bool = False  # by a moderator, whose verdict this is
+    reviewed: bool  # by a moderator, whose verdict this is
+    relevance: float  # matches are in its order
 
 
 @dataclass(frozen=True)
 class QueryResult(Sequence[Match]):
-    """The best matches, best first, and whether any of them is a duplicate."""
+    """The best matches, best first, and whether the question was asked already."""
 
     query: str
     duplicate: bool

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from qindex.errors import QindexError
-from qindex.runtime.matcher import Comparison, Matcher, require_words
+from qindex.model.matcher import Comparison, Matcher, require_words
 from qindex.stores.session import Session, Verdict
 from qindex.text import normalise, storable
 
@@ -33,7 +33,7 @@ class Verdicts:
         """Those on this question, for each partner that is in the index."""
         if not self._partners or not (partners := self._partners.get(normalise(question))):
             return {}
-        by_form = {matcher.form(other): duplicate for other, duplicate in partners.items()}
+        by_form = {matcher.normalise(other): duplicate for other, duplicate in partners.items()}
         return {text: by_form[form] for form, text in session.numbers_of(by_form).items()}
 
     def overrule(self, found: Comparison) -> Comparison:

@@ -10,8 +10,8 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
 from qindex import limits
-from qindex.runtime.explanation import Explanation, explain
-from qindex.runtime.matcher import require_words
+from qindex.model.explanation import Explanation
+from qindex.model.matcher import require_words
 from qindex.search.changes import Changes
 from qindex.search.results import QueryResult
 from qindex.search.review import Kind, ReviewPage
@@ -97,7 +97,7 @@ async def explain_words(work: Worker, request: Request, q: Text, match: Text | N
     """As `qindex explain --json`, but with the words as they were typed."""
     if any(len(normalise(text).split()) > limits.EXPLAINED_WORDS for text in (q, match or "")):
         raise limits.past_limit("A question", limits.EXPLAINED_WORDS, "words", "Shorten it")
-    found = await work.aside(lambda: explain(work.index.matcher, q, match), request)
+    found = await work.aside(lambda: work.index.explain(q, match), request)
     for each in found.questions:
         typed = {normalise(word): word for word in split_punctuation(each.question).split()}
         each.words[:] = [replace(word, word=typed.get(word.word, word.word)) for word in each.words]

@@ -4,8 +4,8 @@ import hashlib
 from pathlib import Path
 
 from qindex.evaluation.pair_measures import PairMeasures
-from qindex.model.architecture import SiameseArchitecture
 from qindex.model.saved import SavedModel
+from qindex.nsurl.config import SiameseConfig
 from qindex.nsurl.embedders.choice import describe_words
 from qindex.training.dataset import DataFiles, files_in
 from qindex.training.recipe import AnyRecipe, Recipe
@@ -69,9 +69,9 @@ def write_card(
 
 
 def _sources(model: SavedModel) -> list[str]:
-    shape, revision = model.architecture, model.backbone and model.backbone.revision
+    shape, revision = model.config, model.backbone and model.backbone.revision
     lines = []
-    if isinstance(shape, SiameseArchitecture):
+    if isinstance(shape, SiameseConfig):
         lines.append(f"Word vectors: {describe_words(shape)}.")
     if "backbone" in sources_of(shape) and vars(shape)["backbone"]:
         at = f" at revision `{revision}`" if revision else ""

@@ -10,7 +10,7 @@ import numpy as np
 
 from qindex.io.groups import Member
 from qindex.io.pairs import Pair, questions_of
-from qindex.model.spelling import Speller, measure_rarity
+from qindex.model.spelling import Speller, measure_idf
 from qindex.text import normalise
 from qindex.training.augmentation import connected
 
@@ -63,7 +63,7 @@ class Examples:
     def as_pairs(self) -> list[Pair]:
         """A grouped question goes with one of its mates, and with the rival that looks likest."""
         rng, drawn = random.Random(1), list[Pair]()
-        speller = Speller(measure_rarity([row.question.split() for row in self.members]), 256)
+        speller = Speller(measure_idf([row.question.split() for row in self.members]), 256)
         for groups in families_of(self.members):
             for group in (rng.sample(group, len(group)) for group in groups if len(group) > 1):
                 ring = zip(group, [*group[1:], group[0]], strict=True)

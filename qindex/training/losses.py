@@ -2,16 +2,34 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, kl_div, logsigmoid, softplus
+from torch.nn.functional import (
+    binary_cross_entropy_with_logits,
+    kl_div,
+    logsigmoid,
+    normalize,
+    softplus,
+)
+
+_RERANKED_SHARES = (0.42, 0.13, 0.45)  # of near misses, of mined pairs and of duplicates
 
 
-def pairs_to_judge(vectors: Tensor, labels: Tensor, mined: int) -> tuple[Tensor, Tensor]:
+def pairs_to_score(vectors: Tensor, labels: Tensor, mined: int) -> tuple[Tensor, Tensor]:
     """Each once: the labelled pairs, and each question with its nearest that have no label."""
     closeness = (vectors @ vectors.T).detach().masked_fill(labels != 0, -torch.inf)
     nearest = closeness.topk(min(mined, len(vectors)), dim=1).indices
     chosen = (labels != 0).scatter(1, nearest, True)
     first, second = (chosen | chosen.T).triu(1).nonzero(as_tuple=True)
     return first, second
+
+
+def pairs_to_rerank(labels: Tensor, count: int) -> Tensor:
+    """Places among scored pairs, of which the reranker can afford only some.
+
+    They are not chosen for being hard: among those, likeness speaks against a duplicate.
+    """
+    kinds, shares = labels + 1, torch.tensor(_RERANKED_SHARES, device=labels.device)
+    chances = (shares / kinds.bincount(minlength=3))[kinds]
+    return torch.multinomial(chances, min(count, len(chances))) if len(chances) else labels
 
 
 def verdict_loss(logits: Tensor, labels: Tensor, mined_weight: float) -> Tensor:
@@ -24,7 +42,7 @@ def verdict_loss(logits: Tensor, labels: Tensor, mined_weight: float) -> Tensor:
     targets = (labels[known] > 0).float()
     labelled = binary_cross_entropy_with_logits(logits[known], targets, reduction="none")
     mined = (1 - torch.exp(doubt * logsigmoid(-logits[~known]))) / doubt
-    return _mean(labelled) + mined_weight * _mean(mined)
+    return (labelled.sum() + mined_weight * mined.sum()) / known.sum().clamp(min=1)
 
 
 def contrastive_loss(vectors: Tensor, labels: Tensor, temperature: float) -> Tensor:
@@ -48,5 +66,10 @@ def distillation_loss(vectors: Tensor, taught: Tensor, temperature: float) -> Te
     return kl_div(own, wanted, reduction="batchmean", log_target=True)
 
 
-def _mean(losses: Tensor) -> Tensor:
-    return losses.sum() / max(len(losses), 1)
+def anchor_loss(vectors: Tensor, anchors: Tensor, labels: Tensor) -> Tensor:
+    """Keep each vector near the mean of those that its duplicates had before training.
+
+    So the model keeps what the backbone knew, and a dialect is drawn to the wordings that it knew.
+    """
+    mates = (labels > 0).fill_diagonal_(True).to(anchors.dtype)
+    return (1 - (vectors * normalize(mates @ anchors)).sum(dim=1)).mean()

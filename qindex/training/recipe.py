@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from qindex.model.architecture import Architecture, SiameseArchitecture, TaskArchitecture
+from qindex.model.config import Config
+from qindex.nsurl.config import SiameseConfig, TaskConfig
 from qindex.training.augmentation import STEPS, Step
 
 
@@ -11,7 +12,7 @@ from qindex.training.augmentation import STEPS, Step
 class Recipe:
     """For qindex's own network."""
 
-    architecture: Architecture = field(default_factory=Architecture)
+    architecture: Config = field(default_factory=Config)
     start: str = ""  # a model to go on from, by name or folder; it brings its architecture
     teacher: str = ""  # a model whose ranking it also learns, on unlabelled rows too
     teacher_weight: float = 2.0
@@ -20,6 +21,11 @@ class Recipe:
     batch_questions: int = 96
     neighbourhood_questions: int = 24  # a batch is made of neighbourhoods of this size
     learning_rate: float = 1e-3
+    reranker_rate: float = 2e-4  # for its layers, which are trained whole
+    embedding_rate: float = 5e-3  # a token is met seldom, so it must learn fast
+    reranked_pairs: float = 1.0  # in a batch, for each of its questions
+    reranker_weight: float = 2.0
+    anchor_weight: float = 1.0  # of the loss that holds the vectors near where they started
     temperature: float = 0.05  # of the contrastive loss
     contrastive_weight: float = 1.0
     mined_negatives: int = 2  # for each question, its nearest batch mates that have no label
@@ -38,7 +44,7 @@ class TaskRecipe:
     The defaults are Tha3aroon's, sections 2.2 and 3.1.
     """
 
-    architecture: TaskArchitecture = field(default_factory=SiameseArchitecture)
+    architecture: TaskConfig = field(default_factory=SiameseConfig)
     seed: int = 1
     epochs: int = 100
     augmentation: tuple[Step, ...] = tuple(STEPS)

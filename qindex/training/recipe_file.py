@@ -7,18 +7,21 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from qindex.errors import QindexError
-from qindex.model.architecture import SYSTEMS, AnyArchitecture, Architecture, SiameseArchitecture
+from qindex.model.config import Config
+from qindex.model.registry import KINDS, ModelConfig, config_class
+from qindex.nsurl.config import SiameseConfig
 from qindex.training.recipe import AnyRecipe, Recipe, TaskRecipe
 
 _SHIPPED = Path(__file__).parent.parent / "recipes"
-_SHARES = {"dropout", "dev_share", "warm_up", "retyped_share", "look_share"}
+_SHARES = {"dropout", "dev_share", "warm_up", "retyped_share"}
 _MAY_BE_ZERO = _SHARES | {
     "seed", "contrastive_weight", "mined_negatives", "mined_weight", "least_spelling_weight",
     "adapter_rank", "recurrent_layers", "head_bound", "clip_norm", "epoch_batches",
-    "frozen_layers", "opening_weight",
+    "frozen_layers", "opening_weight", "embedding_rank", "reranker_layers", "anchor_weight",
+    "look_share",
 }  # fmt: skip
 
-Settings = TypeVar("Settings", bound=AnyRecipe | AnyArchitecture)
+Settings = TypeVar("Settings", bound=AnyRecipe | ModelConfig)
 
 
 def recipe_names() -> list[str]:
@@ -57,14 +60,14 @@ def _start(settings: dict[str, Any], file: str) -> AnyRecipe:
     """Take `base` or `system` out of the settings, and give the recipe that it names."""
     if "base" in settings and "system" in settings:
         raise QindexError(f"{file}: a base has its own system. Give only one of the two.")
-    key, known = ("system", list(SYSTEMS)) if "system" in settings else ("base", recipe_names())
+    key, known = ("system", list(KINDS)) if "system" in settings else ("base", recipe_names())
     name = settings.pop(key, "default")
     if name not in known:
         raise QindexError(f"{file}: {key} cannot be {name!r}. Use one of: {', '.join(known)}.")
     if key == "base":
         return load_recipe(name)
-    shape = SYSTEMS[name]()
-    return Recipe(shape) if isinstance(shape, Architecture) else TaskRecipe(shape)
+    shape: Any = config_class(name)()
+    return Recipe(shape) if isinstance(shape, Config) else TaskRecipe(shape)
 
 
 def _changed(defaults: Settings, changes: dict[str, Any], file: str) -> Settings:
@@ -101,11 +104,13 @@ def _hint(kind: Any, default: object) -> str:
     return f"Give one like {list(default) if isinstance(default, tuple) else default!r}."
 
 
-def _check_sizes(shape: AnyArchitecture, file: str) -> None:
-    if isinstance(shape, Architecture):
+def _check_sizes(shape: ModelConfig, file: str) -> None:
+    if isinstance(shape, Config):
+        if shape.look_share or shape.text_format != 3:
+            raise QindexError(f"{file}: leave out look_share and text_format. Set reranker_layers.")
         if shape.hidden_size % 8 or shape.hidden_size % shape.chunk_size:
             raise QindexError(f"{file}: make hidden_size a multiple of 8 and of chunk_size.")
-    elif isinstance(shape, SiameseArchitecture):
+    elif isinstance(shape, SiameseConfig):
         if not shape.hidden_sizes:
             raise QindexError(f"{file}: give hidden_sizes at least one layer.")
         if shape.cell == "onlstm" and any(size % shape.chunk_size for size in shape.hidden_sizes):

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -13,12 +14,12 @@ from tqdm import tqdm
 from qindex.errors import QindexError
 from qindex.evaluation.pair_measures import Gain, PairMeasures, choose_threshold, measure_pairs
 from qindex.io.pairs import Pair, labels_of
+from qindex.model.device import Device, choose_device
 from qindex.model.hub import digest_of
 from qindex.model.saved import CHECKPOINT_FILE, SETTINGS_FILE, SavedModel, seed_folders
-from qindex.runtime.device import Device, choose_device
 from qindex.training.card import CARD_FILE, write_card
 from qindex.training.dataset import DataFiles, Dataset, load_dataset
-from qindex.training.history import Epoch, History
+from qindex.training.history import History
 from qindex.training.recipe import AnyRecipe, Recipe
 from qindex.training.search_trainer import SearchTrainer
 from qindex.training.sources import with_sources, with_start
@@ -26,6 +27,8 @@ from qindex.training.task_trainer import TaskTrainer
 from qindex.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
+
+CHECKPOINT_SECONDS = 300
 
 
 def train(
@@ -98,7 +101,8 @@ class Run:
         checkpoint = self.out / CHECKPOINT_FILE
         stamp = f"{self.digest} {self.recipe.seed} {trainer.network.pin}"
         if checkpoint.exists() and trainer.resume(checkpoint, stamp):
-            log.info("Resuming after epoch %d.", len(trainer.history))
+            done = len(trainer.history), len(trainer.losses)
+            log.info("Resuming after epoch %d and %d batches.", *done)
         elif checkpoint.exists() and not overwrite:
             raise QindexError(
                 f"{self.out} holds an unfinished run with other data or settings. "
@@ -106,14 +110,12 @@ class Run:
             )
         while len(trainer.history) < trainer.epochs:
             title = f"Epoch {len(trainer.history) + 1} of {trainer.epochs}"
-            start = time.perf_counter()
-            loss = _epoch_with_progress(trainer, title)
-            seconds = time.perf_counter() - start
+            _train_epoch(trainer, title, lambda: trainer.save_checkpoint(checkpoint, stamp))
             f1 = {name: dev.f1 for name, dev in self._measure(trainer, self.data.dev)[1].items()}
-            trainer.history.append(Epoch(loss=loss, seconds=seconds, dev_f1=f1))
+            epoch = trainer.end_epoch(f1)
             trainer.save_checkpoint(checkpoint, stamp)
             figures = "".join(f", dev F1 {100 * share:.1f}" for share in f1.values())
-            log.info("%s: %.0f s, loss %.3f%s", title, seconds, loss, figures)
+            log.info("%s: %.0f s, loss %.3f%s", title, epoch["seconds"], epoch["loss"], figures)
 
     def _measure_start(self, trainer: Trainer) -> dict[str, PairMeasures]:
         if not self.start:
@@ -139,12 +141,12 @@ def _gain(name: str, before: PairMeasures, after: PairMeasures) -> Gain:
     return Gain.between(before, after)
 
 
-def _epoch_with_progress(trainer: Trainer, title: str) -> float:
-    losses = []
-    layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
+def _train_epoch(trainer: Trainer, title: str, save: Callable[[], None]) -> None:
+    layout, saved_at = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}", time.monotonic()
     with tqdm(desc=title, total=100, bar_format=layout, leave=False, disable=None) as bar:
-        for done, loss in trainer.epoch():
-            losses.append(loss)
-            bar.set_postfix_str(f"loss {np.mean(losses[-20:]):.3f}", refresh=False)
+        for done in trainer.epoch():
+            bar.set_postfix_str(f"loss {np.mean(trainer.losses[-20:]):.3f}", refresh=False)
             bar.update(int(100 * done) - bar.n)
-    return float(np.mean(losses))
+            if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+                save()
+                saved_at = time.monotonic()

@@ -1,4 +1,4 @@
-"""Platt scaling (Platt 1999): the line through a model's logits that makes them true log-odds."""
+"""Platt scaling (Platt 1999): the weights that turn a model's evidence into true log-odds."""
 
 from collections.abc import Iterable
 
@@ -7,19 +7,20 @@ from scipy.optimize import minimize
 
 from qindex.types import Flags, Floats
 
-_LEAST_SLOPE = 0.01  # so that the order of the scores never changes
+_LEAST_WEIGHT = 0.01  # so that no evidence for a duplicate ever counts against one
 
 
-def fit_scaling(dev_sets: Iterable[tuple[Floats, Flags]]) -> tuple[float, float]:
-    """A slope and an offset, from each set's logits and labels. The sets count alike."""
-    sets = [(logits.astype(np.float64), _softened(labels)) for logits, labels in dev_sets]
+def fit_scaling(dev_sets: Iterable[tuple[Floats, Flags]]) -> list[float]:
+    """A weight for each column of (pairs, any) evidence, then an offset. The sets count alike."""
+    sets = [(evidence.astype(np.float64), _softened(labels)) for evidence, labels in dev_sets]
+    columns = sets[0][0].shape[1]
 
     def cross_entropy(line: Floats) -> float:
-        scaled = ((line[0] * logits + line[1], targets) for logits, targets in sets)
+        scaled = ((evidence @ line[:-1] + line[-1], targets) for evidence, targets in sets)
         return float(sum((np.logaddexp(0, z) - targets * z).mean() for z, targets in scaled))
 
-    slope, offset = minimize(cross_entropy, [1, 0], bounds=[(_LEAST_SLOPE, None), (None, None)]).x
-    return float(slope), float(offset)
+    bounds = [*[(_LEAST_WEIGHT, None)] * columns, (None, None)]
+    return list(minimize(cross_entropy, [*[1 / columns] * columns, 0], bounds=bounds).x.tolist())
 
 
 def _softened(labels: Flags) -> Floats:

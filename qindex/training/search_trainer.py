@@ -4,34 +4,38 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from itertools import chain
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from qindex.io.pairs import Pair, labels_of
-from qindex.model.architecture import Architecture
-from qindex.model.network import Network, source_of_words
+from qindex.io.pairs import labels_of
+from qindex.model.config import Config
+from qindex.model.network import Network
+from qindex.model.registry import Blend
 from qindex.model.saved import SavedModel
-from qindex.model.spelling import measure_rarity
-from qindex.runtime.matcher import Matcher
+from qindex.model.spelling import letter_cosines, measure_idf
+from qindex.model.weights import under
+from qindex.odds import probability
 from qindex.text import words_read
+from qindex.training import losses
 from qindex.training.augmentation import augment, without_contradictions
 from qindex.training.batches import draw_batches
 from qindex.training.dataset import Dataset
 from qindex.training.graphs import QuestionGraph
-from qindex.training.losses import contrastive_loss, distillation_loss, pairs_to_judge, verdict_loss
+from qindex.training.history import Epoch
 from qindex.training.noise import retyped, with_other_yeh
 from qindex.training.recipe import Recipe
 from qindex.training.scaling import fit_scaling
 from qindex.training.trainer import Trainer, rise_and_fall
-from qindex.types import Floats, Integers
+from qindex.types import Floats, Integers, Pair
 
 log = logging.getLogger(__name__)
 
 _WARM_UP = 0.05  # share of the run
-_DEV_PAIRS_AT_ONCE = 512
+_AT_ONCE = 512
+_BEST = "best."
 
 
 class SearchTrainer(Trainer):
@@ -39,96 +43,145 @@ class SearchTrainer(Trainer):
 
     def __init__(self, data: Dataset, recipe: Recipe, device: str) -> None:
         super().__init__(recipe.seed, recipe.epochs)
-        self._recipe, self._dev, shape = recipe, data.dev, recipe.architecture
+        self._recipe, self._dev = recipe, data.dev
         augmented = without_contradictions(augment(data.train.pairs))
         self._graph = QuestionGraph(replace(data.train, pairs=augmented))
         self._sentences = [words_read(question) for question in self._graph.questions]
         log.info("Training on %d rows, with %d questions.", len(data.train), len(self._sentences))
         self.network = self._starting_network().to(device)
 
-        # The latest vector of each question. Before the first epoch, spelling stands in for it.
-        self.carried["vectors"] = torch.zeros(len(self._sentences), shape.vector_size)
-        for vector, sentence in zip(self.carried["vectors"].numpy(), self._sentences, strict=True):
-            letters = self.network.speller.batch([sentence])[0].sum(axis=0)
-            vector[: len(letters)] = letters
-        weights = self.network.trained().values()
-        # Adam moves every number at the same pace, which is too slow for a lone scale or offset.
-        groups: list[dict[str, Any]] = [
-            {"params": [w for w in weights if w.numel() > 1]},
-            {"params": [w for w in weights if w.numel() == 1], "pace": 10, "weight_decay": 0},
-        ]
-        self.optimizer = torch.optim.AdamW(groups, fused=True)
+        scaled: dict[float, list[Tensor]] = {}
+        for name, weight in self.network.trained().items():
+            scaled.setdefault(self._rate_scale(name, weight), []).append(weight)
+        groups = [{"params": weights, "rate_scale": scale} for scale, weights in scaled.items()]
+        self.optimizer = torch.optim.AdamW(groups, weight_decay=0.0, fused=True)
 
-    def _starting_network(self) -> Network:
-        recipe, shape = self._recipe, self._recipe.architecture
-        if recipe.start:
-            return Network.from_saved(SavedModel.load(recipe.start))
-        torch.manual_seed(recipe.seed)
-        return Network(source_of_words(shape), measure_rarity(self._sentences), shape)
-
-    @cached_property
-    def _teacher_s_vectors(self) -> Tensor:
-        log.info("Encoding the questions with the teacher, %s.", self._recipe.teacher)
-        on_gpu = self.network.device.type == "cuda"
-        teacher = Matcher.load(self._recipe.teacher, device="cuda" if on_gpu else "cpu")
-        return torch.from_numpy(teacher.encode(self._graph.questions))
-
-    def draw_batches(self, rng: np.random.Generator) -> list[Integers]:
+    def draw_batches(self, rng: np.random.Generator, resuming: bool) -> list[Integers]:
+        """Batch mates are found by the latest vectors, so they are what search would meet."""
+        if not self.carried:
+            self.carried["anchors"] = self._vectors().half()
+            self.carried["latest"] = self.carried["anchors"].clone()
+        if not resuming:
+            self.carried["searched"] = self.carried["latest"].clone()
         sizes = self._recipe.batch_questions, self._recipe.neighbourhood_questions
-        return draw_batches(self._graph, self.carried["vectors"].numpy(), *sizes, rng)
+        return draw_batches(self._graph, self.carried["searched"].float().numpy(), *sizes, rng)
 
-    def learn(self, batch: Integers, progress: float, rng: np.random.Generator) -> float:
-        recipe = self._recipe
+    def training_step(self, batch: Integers, progress: float, rng: np.random.Generator) -> float:
+        recipe, network = self._recipe, self.network
         again = batch[rng.random(len(batch)) < recipe.retyped_share]
         sentences = [with_other_yeh(self._sentences[row], rng) for row in batch]
         sentences += [retyped(self._sentences[row], rng) for row in again]
         rows = np.concatenate([batch, again])
         with self.autocast():
-            vectors, words = self.network.read(sentences)
-        latest = vectors.detach().cpu()
-        self.carried["vectors"][batch] = latest[: len(batch)]
+            encoded = network.encode(sentences, to_rerank=True)
+        vectors, latest = encoded.vectors, encoded.vectors.detach().cpu()
+        self.carried["latest"][batch] = latest[: len(batch)].half()
         labels = torch.from_numpy(self._graph.labels(rows, latest.numpy())).to(vectors.device)
-        pairs = pairs_to_judge(vectors, labels, recipe.mined_negatives)
-        with self.autocast():
-            judged = self.network.judge(vectors, words, *pairs)
-        loss = recipe.contrastive_weight * contrastive_loss(vectors, labels, recipe.temperature)
+
+        loss = recipe.contrastive_weight * losses.contrastive_loss(
+            vectors, labels, recipe.temperature
+        )
+        anchors = self.carried["anchors"][rows].to(vectors)
+        loss = loss + recipe.anchor_weight * losses.anchor_loss(vectors, anchors, labels)
         if recipe.teacher:
             taught = self._teacher_s_vectors[rows].to(vectors)
-            loss = loss + recipe.teacher_weight * distillation_loss(
-                vectors, taught, recipe.temperature
+            distance = losses.distillation_loss(vectors, taught, recipe.temperature)
+            loss = loss + recipe.teacher_weight * distance
+
+        first, second = losses.pairs_to_score(vectors, labels, recipe.mined_negatives)
+        wanted = labels[first, second]
+        with self.autocast():
+            logits = network.head(vectors.index_select(0, first), vectors.index_select(0, second))
+        loss = loss + losses.verdict_loss(logits, wanted, recipe.mined_weight)
+        count = round(recipe.reranked_pairs * len(batch))
+        if network.reranker and len(drawn := losses.pairs_to_rerank(wanted, count)):
+            with self.autocast():
+                logits = network.rerank(encoded, first[drawn], second[drawn])
+            loss = loss + recipe.reranker_weight * losses.verdict_loss(
+                logits, wanted[drawn], recipe.mined_weight
             )
-        for logits in judged:
-            loss = loss + verdict_loss(logits, labels[pairs], recipe.mined_weight)
         rate = recipe.learning_rate * rise_and_fall(progress, _WARM_UP)
-        return self.descend(loss, rate, clip_norm=1.0)
+        return self.optimizer_step(loss, rate, clip_norm=1.0)
+
+    def end_epoch(self, dev_f1: dict[str, float]) -> Epoch:
+        """Keep the weights of the epoch that does best on all the dev sets together."""
+        if all(sum(dev_f1.values()) >= sum(each["dev_f1"].values()) for each in self.history):
+            trained = self.network.trained().items()
+            self.carried |= {_BEST + name: weight.detach().clone() for name, weight in trained}
+        return super().end_epoch(dev_f1)
 
     @torch.no_grad()
-    def finish(self) -> Architecture:
+    def finish(self) -> Config:
         """Trust spelling more and the MLP less than training taught, to rank new questions better.
 
         The network knows its training questions by heart, so it overrates what it has learnt.
         """
-        self.network.encoder.spelling_weight.clamp_(min=self._recipe.least_spelling_weight)
-        self.network.head.bound *= self._recipe.head_trust
+        network = self.network
+        network.load_trained(under(_BEST, self.carried))
+        network.encoder.spelling_weight.clamp_(min=self._recipe.least_spelling_weight)
+        network.head.bound *= self._recipe.head_trust
         if self._recipe.calibrate and self._dev:
-            judged = [
-                (self._logits(pairs).numpy(), labels_of(pairs)) for pairs in self._dev.values()
-            ]
-            line = fit_scaling(judged)
-            for judge in filter(None, [self.network.head, self.network.look]):
-                judge.rescale(*line)
-        return replace(self._recipe.architecture, head_bound=self.network.head.bound)
+            sets = [(self.evidence(pairs), labels_of(pairs)) for pairs in self._dev.values()]
+            # The head alone is made true as well, since dedup asks it first.
+            slope, offset = fit_scaling((evidence[:, :1], labels) for evidence, labels in sets)
+            network.head.rescale(slope, offset)
+            for evidence, _ in sets:
+                evidence[:, 0] = slope * evidence[:, 0] + offset
+            network.blend = Blend(*fit_scaling(sets))
+        return replace(self._recipe.architecture, head_bound=network.head.bound)
 
     def score(self, pairs: Sequence[Pair]) -> Floats:
-        return np.asarray(self._logits(pairs).sigmoid())
+        *weights, offset = self.network.blend
+        return probability(self.evidence(pairs) @ weights + offset).astype(np.float32)
 
     @torch.no_grad()
-    def _logits(self, pairs: Sequence[Pair]) -> Tensor:
-        """Never in bfloat16: the threshold must suit the model as it will be run."""
-        self.network.eval()
-        sentences = [(words_read(first), words_read(second)) for first, second, _ in pairs]
-        logits = []
-        for start in range(0, len(pairs), _DEV_PAIRS_AT_ONCE):
-            judged = self.network.judge_pairs(sentences[start : start + _DEV_PAIRS_AT_ONCE])
-            logits.append(judged[0].lerp(judged[-1], self._recipe.architecture.look_share).cpu())
-        return torch.cat(logits)
+    def evidence(self, pairs: Sequence[Pair]) -> Floats:
+        """(pairs, 3), in the order of `Blend`. Never in bfloat16, as the model will not run so."""
+        network, found = self.network.eval(), np.zeros((len(pairs), 3), dtype=np.float32)
+        for start in range(0, len(pairs), _AT_ONCE):
+            texts = [pair[:2] for pair in pairs[start : start + _AT_ONCE]]
+            place = {text: at for at, text in enumerate(dict.fromkeys(chain(*texts)))}
+            encoded = network.encode(list(map(words_read, place)), to_rerank=True)
+            first, second = torch.tensor([[place[a], place[b]] for a, b in texts]).T
+            rows = found[start : start + _AT_ONCE]
+            rows[:, 0] = network.head(encoded.vectors[first], encoded.vectors[second]).cpu()
+            rows[:, 1] = network.rerank(encoded, first, second).cpu() if network.reranker else 0
+            rows[:, 2] = letter_cosines(texts, network.idf)
+        return found
+
+    def _starting_network(self) -> Network:
+        recipe = self._recipe
+        if recipe.start:
+            network = Network.from_saved(SavedModel.load(recipe.start))
+            if not network.reranker:  # a second look is not trained further
+                network.blend = Blend(head=1)
+            return network
+        torch.manual_seed(recipe.seed)
+        return Network(recipe.architecture, measure_idf(self._sentences), self._sentences, None)
+
+    def _rate_scale(self, name: str, weight: Tensor) -> float:
+        recipe = self._recipe
+        # Adam moves every number at the same pace, which is too slow for a lone scale or offset.
+        if weight.numel() <= 2 or name in ("reranker.across", "reranker.to_partner"):
+            return 10
+        if name.startswith(("reranker.", "words.embedding_up")) and "clues" not in name:
+            return recipe.reranker_rate / recipe.learning_rate
+        if name == "words.embedding_down":
+            return recipe.embedding_rate / recipe.learning_rate
+        return 1
+
+    @torch.no_grad()
+    def _vectors(self) -> Tensor:
+        network, starts = self.network.eval(), range(0, len(self._sentences), 8 * _AT_ONCE)
+        batches = (self._sentences[start : start + 8 * _AT_ONCE] for start in starts)
+        with self.autocast():
+            return torch.cat([network.encode(batch).vectors.cpu() for batch in batches])
+
+    @cached_property
+    def _teacher_s_vectors(self) -> Tensor:
+        from qindex.model.matcher import Matcher
+
+        log.info("Encoding the questions with the teacher, %s.", self._recipe.teacher)
+        on_gpu = self.network.device.type == "cuda"
+        teacher = Matcher.load(self._recipe.teacher, device="cuda" if on_gpu else "cpu")
+        return torch.from_numpy(teacher.encode(self._graph.questions))

@@ -8,8 +8,8 @@ from pathlib import Path
 from qindex.errors import QindexError
 from qindex.evaluation.vote import VoteMeasures, measure_vote, score_with_each
 from qindex.io.pairs import labels_of
+from qindex.model.device import Device, choose_device
 from qindex.model.saved import SETTINGS_FILE, WEIGHTS_FILE, seed_folder, seed_folders
-from qindex.runtime.device import Device, choose_device
 from qindex.training.card import CARD_FILE
 from qindex.training.dataset import DataFiles
 from qindex.training.history import HISTORY_FILE, History

@@ -5,16 +5,18 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from qindex.errors import QindexError
-from qindex.model.architecture import AnyArchitecture, Architecture, SiameseArchitecture
+from qindex.model.config import Config
+from qindex.model.registry import ModelConfig
 from qindex.model.saved import SavedModel
+from qindex.nsurl.config import SiameseConfig
 from qindex.training.recipe import AnyRecipe, Recipe
 
 SomeRecipe = TypeVar("SomeRecipe", bound=AnyRecipe)
 
 
-def sources_of(shape: AnyArchitecture) -> list[str]:
+def sources_of(shape: ModelConfig) -> list[str]:
     """The settings that name something which this architecture would use."""
-    if isinstance(shape, SiameseArchitecture):
+    if isinstance(shape, SiameseConfig):
         if shape.words != "contextual":
             return ["word_vectors"]
         return ["elmo", *["backbone"] * (not shape.elmo), *["translator"] * shape.translate]
@@ -30,7 +32,7 @@ def with_sources(recipe: SomeRecipe, **named: str | None) -> SomeRecipe:
         if setting not in sources_of(shape):
             flag = f"--{setting.replace('_', '-')}"
             raise QindexError(f"This run has no use for {flag}. Leave it out, or change --recipe.")
-    if isinstance(shape, SiameseArchitecture) and shape.translate and not shape.translator:
+    if isinstance(shape, SiameseConfig) and shape.translate and not shape.translator:
         raise QindexError(
             "This recipe translates to English. "
             "Name a model with --translator, such as Helsinki-NLP/opus-mt-ar-en."
@@ -45,13 +47,14 @@ def with_start(recipe: AnyRecipe, name: str | None = None) -> AnyRecipe:
     """Name the model to go on from, or take the recipe's, and take up its architecture."""
     if not (name := name or getattr(recipe, "start", "")):
         return recipe
-    shape = SavedModel.load(name).architecture
-    if not isinstance(recipe, Recipe) or not isinstance(shape, Architecture):
+    shape = SavedModel.load(name).config
+    if not isinstance(recipe, Recipe) or not isinstance(shape, Config):
         raise QindexError(
             "Only qindex's own network can go on from a model. "
             "Leave --from out, or give it and --recipe ones of that network."
         )
-    if recipe.architecture not in (Architecture(), shape):
+    shape = replace(shape, text_format=3, look_share=0.0)  # a second look is not trained further
+    if recipe.architecture not in (Config(), shape):
         raise QindexError(
             f"The model {name} brings its own architecture and backbone. "
             "Leave out --backbone and the recipe's [architecture]."

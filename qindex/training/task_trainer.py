@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from qindex.io.pairs import Pair
-from qindex.model.architecture import TaskArchitecture
-from qindex.model.pair_network import PairNetwork
+from qindex.nsurl.baselines.pair_network import PairNetwork
 from qindex.nsurl.baselines.systems import network_class
+from qindex.nsurl.config import TaskConfig
 from qindex.training.augmentation import augment
 from qindex.training.pair_batches import by_component, by_length, shuffled
 from qindex.training.recipe import TaskRecipe
@@ -41,7 +41,7 @@ class TaskTrainer(Trainer):
         else:  # scikit-learn has fitted it already
             self.epochs = 0
 
-    def draw_batches(self, rng: np.random.Generator) -> list[list[Pair]]:
+    def draw_batches(self, rng: np.random.Generator, resuming: bool) -> list[list[Pair]]:
         recipe = self._recipe
         batchings: dict[str, Callable[..., list[list[Pair]]]] = {
             "shuffled": shuffled,
@@ -51,17 +51,17 @@ class TaskTrainer(Trainer):
         batches = batchings[recipe.batching](self._pairs, recipe.batch_pairs, rng)
         return batches[: recipe.epoch_batches or None]
 
-    def learn(self, batch: list[Pair], progress: float, rng: np.random.Generator) -> float:
+    def training_step(self, batch: list[Pair], progress: float, rng: np.random.Generator) -> float:
         recipe = self._recipe
         with self.autocast():
             outputs = self.network([pair[:2] for pair in batch]).float()
         labels = torch.tensor([float(pair.duplicate) for pair in batch], device=outputs.device)
-        pace = rise_and_fall(progress, recipe.warm_up) if recipe.warm_up else 1
+        rate_scale = rise_and_fall(progress, recipe.warm_up) if recipe.warm_up else 1
         loss = self.network.loss(outputs, labels)
-        return self.descend(loss, pace * recipe.learning_rate, recipe.clip_norm)
+        return self.optimizer_step(loss, rate_scale * recipe.learning_rate, recipe.clip_norm)
 
     def score(self, pairs: Sequence[Pair]) -> Floats:
         return self.network.score([pair[:2] for pair in pairs])
 
-    def finish(self) -> TaskArchitecture:
+    def finish(self) -> TaskConfig:
         return self._recipe.architecture

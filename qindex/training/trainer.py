@@ -1,5 +1,7 @@
 """What every training loop shares: seeding, the gradient step, and the state that resumes it."""
 
+import json
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,7 +15,7 @@ from torch import Tensor
 from qindex.errors import QindexError
 from qindex.files import replacing
 from qindex.io.pairs import Pair
-from qindex.model.architecture import AnyArchitecture
+from qindex.model.registry import ModelConfig
 from qindex.model.stored_network import StoredNetwork
 from qindex.training.history import Epoch
 from qindex.types import Floats
@@ -27,33 +29,49 @@ class Trainer(ABC):
         self.seed, self.epochs = seed, epochs
         self.history: list[Epoch] = []
         self.carried: dict[str, Tensor] = {}  # whatever else one epoch leaves to the next
+        self.losses: list[float] = []  # of the epoch under way
+        self._seconds = 0.0
+        self._rng = np.random.default_rng()
 
     @abstractmethod
-    def draw_batches(self, rng: np.random.Generator) -> Sequence[Any]: ...
+    def draw_batches(self, rng: np.random.Generator, resuming: bool) -> Sequence[Any]:
+        """An epoch's. When `resuming` within one, they must be those that it began with."""
 
     @abstractmethod
-    def learn(self, batch: Any, progress: float, rng: np.random.Generator) -> float:
+    def training_step(self, batch: Any, progress: float, rng: np.random.Generator) -> float:
         """Take a step, at a point from 0 to 1 in the run, and give the loss."""
 
     @abstractmethod
     def score(self, pairs: Sequence[Pair]) -> Floats: ...
 
     @abstractmethod
-    def finish(self) -> AnyArchitecture:
-        """Make the last changes to the network, and give the shape to save it with."""
+    def finish(self) -> ModelConfig:
+        """Make the last changes to the network, and give the config to save it with."""
 
-    def epoch(self) -> Iterator[tuple[float, float]]:
-        """Train for one more epoch, giving the share of it that is done and each batch's loss."""
+    def epoch(self) -> Iterator[float]:
+        """Train to the end of an epoch, giving after each batch the share of it that is done."""
         # Seeded afresh each epoch, so that a resumed run ends where an unbroken one would.
-        rng = np.random.default_rng([self.seed, len(self.history)])
-        torch.manual_seed(int(rng.integers(2**31)))
-        batches = self.draw_batches(rng)
-        self.network.train()
-        for step, batch in enumerate(batches):
+        left_at, start = (self._rng, torch.get_rng_state()), time.perf_counter() - self._seconds
+        self._rng = np.random.default_rng([self.seed, len(self.history)])
+        torch.manual_seed(int(self._rng.integers(2**31)))
+        batches = self.draw_batches(self._rng, resuming=bool(self.losses))
+        if self.losses:
+            self._rng = left_at[0]
+            torch.set_rng_state(left_at[1])
+        for step in range(len(self.losses), len(batches)):
             progress = (len(self.history) + (step + 0.5) / len(batches)) / self.epochs
-            yield (step + 1) / len(batches), self.learn(batch, progress, rng)
+            self.network.train()
+            self.losses.append(self.training_step(batches[step], progress, self._rng))
+            self._seconds = time.perf_counter() - start
+            yield (step + 1) / len(batches)
 
-    def descend(self, loss: Tensor, rate: float, clip_norm: float) -> float:
+    def end_epoch(self, dev_f1: dict[str, float]) -> Epoch:
+        epoch = Epoch(loss=float(np.mean(self.losses)), seconds=self._seconds, dev_f1=dev_f1)
+        self.history.append(epoch)
+        self.losses, self._seconds = [], 0.0
+        return epoch
+
+    def optimizer_step(self, loss: Tensor, rate: float, clip_norm: float) -> float:
         if not loss.isfinite():
             raise QindexError("Training diverged. Lower the recipe's learning_rate.")
         self.optimizer.zero_grad()
@@ -61,7 +79,7 @@ class Trainer(ABC):
         if clip_norm:
             torch.nn.utils.clip_grad_norm_(self.network.trained().values(), clip_norm)
         for group in self.optimizer.param_groups:
-            group["lr"] = rate * group.get("pace", 1)
+            group["lr"] = rate * group.get("rate_scale", 1)
         self.optimizer.step()
         return loss.item()
 
@@ -76,6 +94,8 @@ class Trainer(ABC):
             "weights": {name: w.detach() for name, w in self.network.trained().items()},
             "optimizer": self.optimizer.state_dict(),
             "carried": self.carried,
+            "epoch": [self.losses, self._seconds],
+            "random": [json.dumps(self._rng.bit_generator.state), torch.get_rng_state()],
         }
         with replacing(path) as draft:
             torch.save(state, draft)
@@ -89,6 +109,9 @@ class Trainer(ABC):
         if state["run"] != run:
             return False
         self.history, self.carried = state["history"], state["carried"]
+        self.losses, self._seconds = state["epoch"]
+        self._rng.bit_generator.state = json.loads(state["random"][0])
+        torch.set_rng_state(state["random"][1])
         self.network.load_trained(state["weights"])
         self.optimizer.load_state_dict(state["optimizer"])
         return True

@@ -11,15 +11,15 @@ from torch import Tensor, nn
 
 from qindex.errors import QindexError
 from qindex.io.pairs import Pair
-from qindex.model.architecture import BertArchitecture
 from qindex.model.hub import BackboneFiles, fetch_backbone, loading
-from qindex.model.pair_network import PairNetwork
 from qindex.model.saved import SavedModel
+from qindex.nsurl.baselines.pair_network import PairNetwork
+from qindex.nsurl.config import BertConfig
 from qindex.types import TextPair
 
 
 class BertNetwork(PairNetwork):
-    def __init__(self, files: BackboneFiles, shape: BertArchitecture) -> None:
+    def __init__(self, files: BackboneFiles, shape: BertConfig) -> None:
         super().__init__()
         transformers.logging.disable_progress_bar()
         transformers.logging.set_verbosity_error()  # it would report that the classifier is new
@@ -37,12 +37,12 @@ class BertNetwork(PairNetwork):
         self._tokenizer.enable_padding(pad_id=self.transformer.config.pad_token_id or 0)
 
     @classmethod
-    def create(cls, shape: BertArchitecture, pairs: Sequence[Pair], seed: int, device: str) -> Self:
+    def create(cls, shape: BertConfig, pairs: Sequence[Pair], seed: int, device: str) -> Self:
         return cls(fetch_backbone(shape.backbone), shape).to(device)
 
     @classmethod
     def from_saved(cls, saved: SavedModel, device: str) -> Self:
-        shape = saved.shape(BertArchitecture)
+        shape = saved.config_of(BertConfig)
         network = cls(fetch_backbone(shape.backbone, saved.backbone), shape)
         network.load_trained(safetensors.torch.load(saved.weights))
         return network.to(device).eval()

@@ -11,11 +11,11 @@ from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
 from qindex.io.pairs import Pair
-from qindex.model.architecture import NgramArchitecture
-from qindex.model.head import mlp
-from qindex.model.pair_network import PairNetwork
+from qindex.model.network import mlp
 from qindex.model.saved import SavedModel
+from qindex.nsurl.baselines.pair_network import PairNetwork
 from qindex.nsurl.baselines.stems import stems
+from qindex.nsurl.config import NgramConfig
 from qindex.types import TextPair
 
 _BUCKETS = 2**15  # stems are hashed, so one that training never met still differs from the rest
@@ -24,7 +24,7 @@ _FILTERS = 64
 
 
 class ConvolutionalNetwork(PairNetwork):
-    def __init__(self, shape: NgramArchitecture) -> None:
+    def __init__(self, shape: NgramConfig) -> None:
         super().__init__()
         self.stems = nn.Embedding(1 + _BUCKETS, _STEM_SIZE, padding_idx=0)
         self.filters = nn.ModuleList(
@@ -33,14 +33,12 @@ class ConvolutionalNetwork(PairNetwork):
         self.mlp = mlp(2 * _FILTERS * shape.longest_gram, [128], dropout=0.5)
 
     @classmethod
-    def create(
-        cls, shape: NgramArchitecture, pairs: Sequence[Pair], seed: int, device: str
-    ) -> Self:
+    def create(cls, shape: NgramConfig, pairs: Sequence[Pair], seed: int, device: str) -> Self:
         return cls(shape).to(device)
 
     @classmethod
     def from_saved(cls, saved: SavedModel, device: str) -> Self:
-        network = cls(saved.shape(NgramArchitecture))
+        network = cls(saved.config_of(NgramConfig))
         network.load_trained(safetensors.torch.load(saved.weights))
         return network.to(device).eval()
 

@@ -15,11 +15,11 @@ from sklearn.svm import LinearSVC
 from torch import Tensor
 
 from qindex.io.pairs import Pair, questions_of
-from qindex.model.architecture import NgramArchitecture
-from qindex.model.pair_network import PairNetwork
 from qindex.model.saved import SavedModel
 from qindex.model.stored_network import from_tensor, to_tensor
+from qindex.nsurl.baselines.pair_network import PairNetwork
 from qindex.nsurl.baselines.stems import stems, tags
+from qindex.nsurl.config import NgramConfig
 from qindex.types import TextPair
 
 CLASSIFIERS: dict[str, Callable[[], Any]] = {
@@ -37,7 +37,7 @@ _VIEWS = (("word", stems), ("char", stems), ("char_wb", stems), ("word", tags))
 class LinearNetwork(PairNetwork):
     """All the classifiers are linear, naive Bayes too, so each is saved as weights and a bias."""
 
-    def __init__(self, shape: NgramArchitecture) -> None:
+    def __init__(self, shape: NgramConfig) -> None:
         super().__init__()
         self._binary = shape.classifier == "bernoulli"
         self._vectorizers = [
@@ -52,9 +52,7 @@ class LinearNetwork(PairNetwork):
         self._weights, self._bias = np.zeros(0), np.zeros(1)
 
     @classmethod
-    def create(
-        cls, shape: NgramArchitecture, pairs: Sequence[Pair], seed: int, device: str
-    ) -> Self:
+    def create(cls, shape: NgramConfig, pairs: Sequence[Pair], seed: int, device: str) -> Self:
         network = cls(shape)
         for vectorizer in network._vectorizers:
             vectorizer.fit(questions_of(pairs))
@@ -71,7 +69,7 @@ class LinearNetwork(PairNetwork):
 
     @classmethod
     def from_saved(cls, saved: SavedModel, device: str) -> Self:
-        network, stored = cls(saved.shape(NgramArchitecture)), safetensors.torch.load(saved.weights)
+        network, stored = cls(saved.config_of(NgramConfig)), safetensors.torch.load(saved.weights)
         for place, vectorizer in enumerate(network._vectorizers):
             vectorizer.set_params(vocabulary=from_tensor(stored[f"grams.{place}"]))
             vectorizer.idf_ = stored[f"rarity.{place}"].numpy()

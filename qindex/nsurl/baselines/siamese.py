@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Self
 
+import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor, nn
@@ -11,19 +12,22 @@ from torch.nn.functional import mse_loss, normalize
 from torch.nn.utils.rnn import pack_sequence, pad_packed_sequence
 
 from qindex.io.pairs import Pair, questions_of
-from qindex.model.architecture import SiameseArchitecture
-from qindex.model.attention import SequenceAttention
-from qindex.model.head import mlp
-from qindex.model.pair_network import PairNetwork
-from qindex.model.recurrent import recurrent_layer
+from qindex.model.network import SequenceAttention, mlp
+from qindex.model.registry import Blend, Parts
 from qindex.model.saved import SavedModel
+from qindex.nsurl.baselines.pair_network import PairNetwork
+from qindex.nsurl.baselines.recurrent import recurrent_layer
+from qindex.nsurl.config import SiameseConfig
 from qindex.nsurl.embedders.choice import create_embedder, load_embedder
 from qindex.nsurl.embedders.embedder import Embedder
-from qindex.types import Sentence, TextPair
+from qindex.odds import log_odds
+from qindex.types import Floats, Sentence, TextPair
+
+_BATCH_SIZE = 512
 
 
 class SiameseNetwork(PairNetwork):
-    def __init__(self, words: Embedder, shape: SiameseArchitecture) -> None:
+    def __init__(self, words: Embedder, shape: SiameseConfig) -> None:
         super().__init__()
         self.shape, self.words, self.pin = shape, words, words.pin
         input_sizes = [words.size, *(2 * size for size in shape.hidden_sizes[:-1])]
@@ -38,9 +42,7 @@ class SiameseNetwork(PairNetwork):
             self.mlp = mlp(shape.vector_size, shape.head_sizes, shape.dropout)
 
     @classmethod
-    def create(
-        cls, shape: SiameseArchitecture, pairs: Sequence[Pair], seed: int, device: str
-    ) -> Self:
+    def create(cls, shape: SiameseConfig, pairs: Sequence[Pair], seed: int, device: str) -> Self:
         sentences = [shape.normaliser.words(question) for question in questions_of(pairs)]
         words = create_embedder(shape, sentences, seed, device)
         torch.manual_seed(seed)
@@ -48,7 +50,7 @@ class SiameseNetwork(PairNetwork):
 
     @classmethod
     def from_saved(cls, saved: SavedModel, device: str) -> Self:
-        shape, weights = saved.shape(SiameseArchitecture), safetensors.torch.load(saved.weights)
+        shape, weights = saved.config_of(SiameseConfig), safetensors.torch.load(saved.weights)
         network = cls(load_embedder(shape, saved.backbone, weights, device), shape)
         fitted = network.fitted()
         network.load_trained({name: w for name, w in weights.items() if name not in fitted})
@@ -99,3 +101,32 @@ class SiameseNetwork(PairNetwork):
         if self.shape.head == "cosine":
             return mse_loss(outputs, labels)
         return super().loss(outputs, labels)
+
+    def parts(self) -> Parts:
+        return Parts(SiameseEncoder(self), None, Blend(head=1))
+
+
+class SiameseEncoder:
+    """Run by torch on either device, as it was trained."""
+
+    def __init__(self, network: SiameseNetwork) -> None:
+        self._network, self._words = network, network.shape.normaliser.words
+
+    @torch.no_grad()
+    def encode(self, texts: Sequence[str]) -> Floats:
+        sentences, starts = list(map(self._words, texts)), range(0, len(texts), _BATCH_SIZE)
+        batches = [self._network.vectors(sentences[at : at + _BATCH_SIZE]).cpu() for at in starts]
+        return np.asarray(torch.cat(batches))
+
+    @torch.no_grad()
+    def head(self, left: Floats, right: Floats) -> Floats:
+        pair = (torch.tensor(side, device=self._network.device) for side in (left, right))
+        scores = self._network.probability(self._network.judge(*pair))
+        return log_odds(scores.cpu().numpy()).astype(np.float32)
+
+    @torch.no_grad()
+    def attention(self, text: str) -> Floats | None:
+        network = self._network
+        if network.shape.pooling != "attention" or network.shape.translate:
+            return None
+        return np.asarray(network.attention.shares(*network.states([self._words(text)]))[0].cpu())

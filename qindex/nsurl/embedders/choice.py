@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from qindex.model.architecture import SiameseArchitecture
 from qindex.model.hub import BackbonePin, fetch_backbone
+from qindex.nsurl.config import SiameseConfig
 from qindex.nsurl.embedders.contextual import ContextualEmbedder, FrozenBackbone, LanguageModel
 from qindex.nsurl.embedders.elmo import Elmo
 from qindex.nsurl.embedders.embedder import Embedder
@@ -18,7 +18,7 @@ from qindex.types import Sentence
 log = logging.getLogger(__name__)
 
 
-def describe_words(shape: SiameseArchitecture) -> str:
+def describe_words(shape: SiameseConfig) -> str:
     if shape.words != "contextual":
         learnt = f"{shape.words}, learnt from the training questions, as no file was named"
         return shape.word_vectors or learnt
@@ -28,7 +28,7 @@ def describe_words(shape: SiameseArchitecture) -> str:
 
 
 def create_embedder(
-    shape: SiameseArchitecture, sentences: Sequence[Sentence], seed: int, device: str
+    shape: SiameseConfig, sentences: Sequence[Sentence], seed: int, device: str
 ) -> Embedder:
     log.info("Word vectors: %s.", describe_words(shape))
     if shape.words != "contextual":
@@ -45,7 +45,7 @@ def create_embedder(
 
 
 def load_embedder(
-    shape: SiameseArchitecture, pin: BackbonePin | None, weights: dict[str, Tensor], device: str
+    shape: SiameseConfig, pin: BackbonePin | None, weights: dict[str, Tensor], device: str
 ) -> Embedder:
     if shape.words != "contextual":
         return WordTable.from_saved(weights, shape.trainable_words)
@@ -55,9 +55,7 @@ def load_embedder(
     return ContextualEmbedder(_language_model(shape, pin, device), translator)
 
 
-def _language_model(
-    shape: SiameseArchitecture, pin: BackbonePin | None, device: str
-) -> LanguageModel:
+def _language_model(shape: SiameseConfig, pin: BackbonePin | None, device: str) -> LanguageModel:
     if shape.elmo:
         return Elmo(shape.elmo, pin, device)
     return FrozenBackbone(fetch_backbone(shape.backbone, pin), device)

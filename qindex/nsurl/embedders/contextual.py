@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from qindex.model.backbone import Backbone
+from qindex.model.auto_backbone import AutoBackbone
 from qindex.model.hub import BackboneFiles, BackbonePin
+from qindex.model.tokenizer import cached_tokenizer
 from qindex.nsurl.embedders.embedder import Embedder
 from qindex.nsurl.embedders.translator import Translator
 from qindex.types import Sentence
@@ -28,11 +29,13 @@ class LanguageModel(Protocol):
 
 class FrozenBackbone:
     def __init__(self, files: BackboneFiles, device: str) -> None:
-        self._backbone = Backbone(files, adapter_rank=0, folded=False).to(device).eval()
+        self._backbone = (
+            AutoBackbone(files, cached_tokenizer(files, folded=False)).to(device).eval()
+        )
         self.size, self.pin = self._backbone.size, files.pin
 
     def embed(self, sentences: Sequence[Sentence]) -> list[Tensor]:
-        padded = zip(self._backbone(sentences).cpu(), sentences, strict=True)
+        padded = zip(self._backbone(sentences).words.cpu(), sentences, strict=True)
         return [vectors[: len(sentence)].clone() for vectors, sentence in padded]
 
 

@@ -65,6 +65,6 @@ class Translator:
         )
         texts = self._tokenizer.batch_decode(output, skip_special_tokens=True)
         return [
-            AS_WRITTEN.words(AS_WRITTEN.form(text)) or words
+            AS_WRITTEN.words(AS_WRITTEN.normalise(text)) or words
             for text, words in zip(texts, sentences, strict=True)
         ]

@@ -14,10 +14,9 @@ from qindex.files import replacing
 from qindex.io.pairs import Pair, labels_of, questions_of, read_labelled_pairs
 from qindex.io.reading import Files, each_file
 from qindex.io.writing import check_destination
-from qindex.model.architecture import Architecture, SiameseArchitecture
+from qindex.model.device import Device
+from qindex.model.matcher import Matcher, require_words
 from qindex.model.saved import SavedModel
-from qindex.runtime.device import Device
-from qindex.runtime.matcher import Matcher, require_words
 from qindex.text import normalise
 from qindex.training.augment_file import augment_and_count
 from qindex.training.history import HISTORY_FILE, History
@@ -98,8 +97,8 @@ def _curves(folders: Sequence[str]) -> Figure | None:
 
 
 def _map(matcher: Matcher, questions: list[str], marks: Sequence[str]) -> Figure | None:
-    forms = list(dict.fromkeys(map(matcher.form, questions)))
-    has_vectors = isinstance(matcher.model.architecture, Architecture | SiameseArchitecture)
+    forms = list(dict.fromkeys(map(matcher.normalise, questions)))
+    has_vectors = matcher.model.config.vector_size
     if not has_vectors or len(forms) < 4:
         log.info("No map: it needs a Siamese model and four questions.")
         return None
@@ -123,12 +122,12 @@ def _commonest_openings(forms: Sequence[str]) -> list[str]:
 
 
 def _attention(matcher: Matcher, questions: Sequence[str]) -> Figure | None:
-    if not matcher.model.has_attention:
+    texts = list(map(matcher.normalise, questions))
+    shares = [each for each in map(matcher.attention, texts) if each is not None]
+    if not shares:
         log.info("No attention: the model has none on a question's words.")
         return None
-    words = matcher.model.architecture.normaliser.words
-    sentences = [words(matcher.form(question)) for question in questions]
-    return charts.attention(sentences, [matcher.engine.attention(each) for each in sentences])
+    return charts.attention(list(map(matcher.model.config.normaliser.words, texts)), shares)
 
 
 def _reliability(matcher: Matcher, pairs: list[Pair]) -> Figure:

@@ -1,11 +1,11 @@
-"""Why a model read a question as it did, and why it judged a pair as it did."""
+"""Why a model read a question as it did, and why it scored a pair as it did."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from qindex.errors import QindexError
+from qindex.model.matcher import Matcher, require_words
 from qindex.odds import log_odds
-from qindex.runtime.matcher import Matcher, require_words
 from qindex.text import as_text
 from qindex.types import Sentence
 
@@ -31,6 +31,7 @@ class Explanation:
     score: float | None = None
     duplicate: bool | None = None
     doubtful: bool | None = None
+    reviewed: bool = False  # by a moderator, whose verdict this is; the effects stay the model's
 
 
 def explain(
@@ -40,12 +41,13 @@ def explain(
     if second is not None:
         return _explain_pair(matcher, as_text(first), as_text(second), threshold)
     require_words(first := as_text(first))
-    if not matcher.model.has_attention:
+    described = _described(matcher, first, [None] * len(_words(matcher, first)))
+    if described.words[0].attention is None:
         raise QindexError(
             f"The model {matcher.model.name} has no attention on a question's words. "
             "Give two questions, to see which words moved its verdict."
         )
-    return Explanation([_described(matcher, first, [None] * len(_words(matcher, first)))])
+    return Explanation([described])
 
 
 def _explain_pair(
@@ -57,7 +59,7 @@ def _explain_pair(
     pairs += [(" ".join(one), shorter) for shorter in _without_each(two)]
     effects = [
         round(float(log_odds(verdict.score) - log_odds(result.score)), 3)
-        if all(map(matcher.form, pair))
+        if all(map(matcher.normalise, pair))
         else None  # it was the question's only word
         for pair, result in zip(pairs, matcher.compare_many(pairs), strict=True)
     ]
@@ -69,7 +71,7 @@ def _explain_pair(
 
 
 def _words(matcher: Matcher, question: str) -> Sentence:
-    return matcher.model.architecture.normaliser.words(matcher.form(question))
+    return matcher.model.config.normaliser.words(matcher.normalise(question))
 
 
 def _without_each(words: Sentence) -> list[str]:
@@ -79,10 +81,10 @@ def _without_each(words: Sentence) -> list[str]:
 def _described(
     matcher: Matcher, question: str, effects: Sequence[float | None]
 ) -> ExplainedQuestion:
-    words = _words(matcher, question)
+    words, attention = _words(matcher, question), matcher.attention(matcher.normalise(question))
     shares: Sequence[float | None] = [None] * len(words)
-    if matcher.model.has_attention:
-        shares = [round(share, 4) for share in matcher.engine.attention(words).tolist()]
+    if attention is not None:
+        shares = [round(share, 4) for share in attention.tolist()]
     return ExplainedQuestion(
         question, [Word(*fields) for fields in zip(words, shares, effects, strict=True)]
     )

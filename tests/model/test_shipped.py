@@ -8,9 +8,9 @@ import pytest
 
 from qindex import Index, Matcher
 from qindex.io.questions import read_queries
+from qindex.model import torch_network
 from qindex.model.saved import SavedModel
-from qindex.runtime.torch_engine import TorchEngine
-from qindex.text import normalise, words_read
+from qindex.text import normalise
 from tests.conftest import ROOT, SAMPLE
 
 FOLDER = ROOT / "qindex" / "pretrained"
@@ -47,23 +47,23 @@ def test_rewordings_are_duplicates_and_new_questions_are_not(index, question, du
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("name", SHIPPED)
 def test_int8_vectors_are_close_to_torch_s(name, device):
-    sentences = [words_read(normalise(question)) for question in read_queries(SAMPLE)]
+    texts = list(map(normalise, read_queries(SAMPLE)))
     int8 = Matcher.load(name, device="cpu")
-    expected = TorchEngine(int8.model, device).encode(sentences)
-    cosines = np.sum(int8.engine.encode(sentences) * expected, axis=1)
+    expected = torch_network.load(int8.model, device).encoder.encode(texts)
+    cosines = np.sum(int8.encode(texts) * expected, axis=1)
     assert np.median(cosines) > 0.995
     assert cosines.min() > 0.98  # a rare name, such as البتراء, loses the most to rounding
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_half_precision_keeps_the_vectors_and_the_second_look(device):
-    sentences = [words_read(normalise(question)) for question in read_queries(SAMPLE)]
-    model, pairs = SavedModel.load("default"), list(pairwise(sentences))
-    full, half = TorchEngine(model, "cpu"), TorchEngine(model, device, half=True)
-    expected, vectors = full.encode(sentences), half.encode(sentences)
+def test_half_precision_keeps_the_vectors_and_the_reranker_s_logits(device):
+    texts = list(map(normalise, read_queries(SAMPLE)))
+    model, pairs = SavedModel.load("default"), list(pairwise(texts))
+    full, half = torch_network.load(model, "cpu"), torch_network.load(model, device, half=True)
+    expected, vectors = full.encoder.encode(texts), half.encoder.encode(texts)
     assert not np.array_equal(vectors, expected)
     assert np.sum(vectors * expected, axis=1).min() > 0.9995
-    np.testing.assert_allclose(half.look(pairs), full.look(pairs), atol=0.1)
+    np.testing.assert_allclose(half.reranker.rerank(pairs), full.reranker.rerank(pairs), atol=0.1)
 
 
 def test_the_fast_model_needs_no_download(qindex):

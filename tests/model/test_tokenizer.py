@@ -1,8 +1,13 @@
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-from qindex.model.vocabulary import Vocabulary, write_vocabulary
+from qindex.model import tokenizer as own
 from qindex.text import fold
+
+
+def refitted(file, folder):
+    own.write_vocabulary(file, folder)
+    return own.Tokenizer({each.name: each.read_bytes() for each in folder.iterdir()})
 
 
 @pytest.fixture
@@ -12,19 +17,17 @@ def original(backbone):
 
 @pytest.fixture
 def vocabulary(backbone, tmp_path):
-    write_vocabulary(backbone / "tokenizer.json", tmp_path)
-    return Vocabulary(tmp_path)
+    return refitted(backbone / "tokenizer.json", tmp_path)
 
 
-@pytest.mark.parametrize("word", ["كيف", "المغرب", "how", "2024", "café", "الwifi", "你"])
+@pytest.mark.parametrize("word", ["كيف", "ليل", "how", "café", "الwifi", "你", "🙂", "wifi🙂"])
 def test_a_word_of_any_alphabet_is_cut_as_the_backbone_cuts_it(vocabulary, original, word):
-    framed = vocabulary.before + vocabulary.pieces(word) + vocabulary.after
-    assert framed == original.encode(word).ids
+    assert vocabulary.batch([[word]]).ids[0].tolist() == original.encode(word).ids
 
 
 @pytest.mark.parametrize("word", ["الأرز", "طريقة"])
-def test_a_folded_word_gets_the_piece_of_its_proper_spelling(vocabulary, original, word):
-    assert vocabulary.pieces(fold(word)) == [original.token_to_id(f"▁{word}")]
+def test_a_folded_word_gets_the_token_of_its_proper_spelling(vocabulary, original, word):
+    assert vocabulary.tokens(fold(word)) == [original.token_to_id(f"▁{word}")]
 
 
 def test_a_wordpiece_tokenizer_is_kept_whole(tmp_path):
@@ -33,6 +36,6 @@ def test_a_wordpiece_tokenizer_is_kept_whole(tmp_path):
     tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1))
     tokenizer.save("tokenizer.json")
-    write_vocabulary(tmp_path / "tokenizer.json", tmp_path)
-    vocabulary = Vocabulary(tmp_path)
-    assert (vocabulary.before, vocabulary.pieces("الارز"), vocabulary.after) == ([1], [3, 4], [2])
+    batch = refitted(tmp_path / "tokenizer.json", tmp_path).batch([["الارز"]])
+    assert batch.ids.tolist() == [[1, 3, 4, 2]]
+    assert batch.averaging.tolist() == [[[0, 0.5, 0.5, 0]]]

@@ -1,42 +1,40 @@
-"""The settings that fix a network's shape, for each system. They are saved beside its weights."""
+"""The settings that fix the shape of each system of the shared task."""
 
-from dataclasses import dataclass
-from typing import ClassVar, Literal, TypeAlias
+from dataclasses import asdict, dataclass
+from typing import ClassVar, Literal
 
-from qindex.text import AS_WRITTEN, FORMAT_2, Normaliser
-
-DEFAULT_BACKBONE = "ibm-granite/granite-embedding-107m-multilingual"
+from qindex.model.registry import Parts
+from qindex.model.saved import SavedModel
+from qindex.text import AS_WRITTEN, Normaliser
 
 
 @dataclass(frozen=True)
-class Architecture:
-    """qindex's own network: the paper's, with what search needs added."""
+class TaskConfig:
+    system: ClassVar[str]
 
-    system: ClassVar[str] = "qindex"
-    normaliser: ClassVar[Normaliser] = FORMAT_2
-
-    backbone: str = DEFAULT_BACKBONE  # a Hugging Face name or a folder; with none, n-grams
-    adapter_rank: int = 32  # of the updates to the backbone; 0 leaves it frozen
-    opening_weight: float = 1.0  # of the opening piece's vector, which is added to each word's
-    recurrent_layers: int = 1
-    hidden_size: int = 256  # for each direction, so a question's vector is twice as long
-    chunk_size: int = 8
-    head_sizes: tuple[int, ...] = (1024, 512, 256, 128)
-    head_bound: float = 4.0  # the most that the MLP may add to the logit or take from it
-    look_share: float = 0.4  # the second look's part of the logit; with 0 there is none
-    dropout: float = 0.2
+    @property
+    def normaliser(self) -> Normaliser:
+        return AS_WRITTEN
 
     @property
     def vector_size(self) -> int:
-        return 2 * self.hidden_size
+        return 0
+
+    @property
+    def identity(self) -> object:
+        return asdict(self)
+
+    def load(self, saved: SavedModel, device: str) -> Parts:
+        from qindex.nsurl.baselines.systems import network_class
+
+        return network_class(self).from_saved(saved, device).parts()
 
 
 @dataclass(frozen=True)
-class SiameseArchitecture:
+class SiameseConfig(TaskConfig):
     """A Siamese network as published. The defaults are Tha3aroon's, section 2.3."""
 
     system: ClassVar[str] = "siamese"
-    normaliser: ClassVar[Normaliser] = AS_WRITTEN
 
     words: Literal["contextual", "fasttext", "word2vec"] = "contextual"
     elmo: str = ""  # the folder for contextual words; with none, the frozen backbone gives them
@@ -59,11 +57,10 @@ class SiameseArchitecture:
 
 
 @dataclass(frozen=True)
-class BertArchitecture:
+class BertConfig(TaskConfig):
     """A transformer that reads both questions at once."""
 
     system: ClassVar[str] = "bert"
-    normaliser: ClassVar[Normaliser] = AS_WRITTEN
 
     backbone: str = "google-bert/bert-base-multilingual-cased"
     max_pieces: int = 128  # of the two questions together
@@ -71,23 +68,13 @@ class BertArchitecture:
 
 
 @dataclass(frozen=True)
-class NgramArchitecture:
+class NgramConfig(TaskConfig):
     """A classifier on the n-grams of both questions."""
 
     system: ClassVar[str] = "ngrams"
-    normaliser: ClassVar[Normaliser] = AS_WRITTEN
 
     classifier: Literal[
         "svm", "logistic", "bernoulli", "multinomial", "passive-aggressive", "perceptron", "sgd",
         "cnn",
     ] = "svm"  # fmt: skip
     longest_gram: int = 5
-
-
-TaskArchitecture: TypeAlias = SiameseArchitecture | BertArchitecture | NgramArchitecture
-AnyArchitecture: TypeAlias = Architecture | TaskArchitecture
-
-SYSTEMS: dict[str, type[AnyArchitecture]] = {
-    kind.system: kind
-    for kind in (Architecture, SiameseArchitecture, BertArchitecture, NgramArchitecture)
-}

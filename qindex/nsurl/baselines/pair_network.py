@@ -9,8 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from qindex.model.registry import Blend, Parts
 from qindex.model.saved import SavedModel
 from qindex.model.stored_network import StoredNetwork
+from qindex.odds import log_odds
 from qindex.types import Floats, Pair, TextPair
 
 _BATCH_PAIRS = 128
@@ -47,3 +49,9 @@ class PairNetwork(StoredNetwork, ABC):
         order = torch.tensor([self.length(*pair) for pair in pairs]).argsort(stable=True)
         outputs = [self([pairs[row] for row in rows]) for rows in order.split(_BATCH_PAIRS)]
         return np.asarray(self.probability(torch.cat(outputs))[order.argsort()].cpu())
+
+    def parts(self) -> Parts:
+        return Parts(None, self, Blend(reranker=1))
+
+    def rerank(self, pairs: Sequence[TextPair]) -> Floats:
+        return log_odds(self.score(pairs)).astype(np.float32)

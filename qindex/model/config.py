@@ -1,0 +1,60 @@
+"""The settings that fix the shape of qindex's own network. They are saved beside its weights."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from qindex.errors import needs_extra
+from qindex.model.registry import Parts
+from qindex.text import FORMAT_2, FORMAT_3, Normaliser
+
+if TYPE_CHECKING:
+    from qindex.model.saved import SavedModel
+
+DEFAULT_BACKBONE = "ibm-granite/granite-embedding-107m-multilingual"
+
+
+@dataclass(frozen=True)
+class Config:
+    """The paper's network, with what search needs added."""
+
+    system: ClassVar[str] = "qindex"
+
+    backbone: str = DEFAULT_BACKBONE  # a Hugging Face name or a folder; with none, n-grams
+    adapter_rank: int = 32  # of the LoRA updates to the backbone; 0 leaves it frozen
+    embedding_rank: int = 64  # of the update to the embeddings of the tokens seen in training
+    opening_weight: float = 1.0  # of the CLS vector, which is added to each word's
+    meaning_size: int = 384  # how much of a question's vector the word vectors skip into
+    recurrent_layers: int = 0
+    hidden_size: int = 256  # for each direction, so a question's vector is twice as long
+    chunk_size: int = 8
+    head_sizes: tuple[int, ...] = (1024, 512, 256, 128)
+    head_bound: float = 4.0  # the most that the MLP may add to the logit or take from it
+    reranker_layers: int = 3  # so many of the backbone's last, in which a pair is read together
+    look_share: float = 0.0  # of the logit, for the second look of a model of format 2
+    dropout: float = 0.2
+    text_format: Literal[2, 3] = 3
+
+    @property
+    def vector_size(self) -> int:
+        return 2 * self.hidden_size
+
+    @property
+    def normaliser(self) -> Normaliser:
+        return FORMAT_3 if self.text_format == 3 else FORMAT_2
+
+    @property
+    def identity(self) -> object:
+        if self.text_format == 3:
+            return asdict(self) | {"backbone": None}  # its digest counts, and not where it is
+        added = [self.opening_weight, self.look_share]
+        return [self.head_bound, *added] if any(added) else self.head_bound
+
+    def load(self, saved: "SavedModel", device: str) -> Parts:
+        from qindex.model import onnx_network
+
+        if device == "cpu" and (parts := onnx_network.load(saved)):
+            return parts
+        with needs_extra("gpu" if device == "cuda" else "train"):
+            from qindex.model import torch_network
+
+        return torch_network.load(saved, device, half=device == "cuda")

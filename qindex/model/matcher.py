@@ -1,0 +1,187 @@
+"""A model ready to use: texts to vectors, and pairs to scores."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from qindex import limits
+from qindex.errors import QindexError
+from qindex.model.device import Device, choose_device
+from qindex.model.registry import Encoder, Parts
+from qindex.model.saved import SavedModel
+from qindex.model.spelling import letter_cosines
+from qindex.odds import probability
+from qindex.text import as_text, normalise, storable
+from qindex.types import Floats, TextPair
+
+if TYPE_CHECKING:
+    from qindex.model.explanation import Explanation
+
+_PAIRS_AT_ONCE = 4096
+_LETTERS_SHARE = 0.2  # of a pair's similarity; the rest is the vectors'
+
+
+@dataclass(frozen=True)
+class Comparison:
+    question1: str
+    question2: str
+    score: float
+    duplicate: bool
+    doubtful: bool
+    reviewed: bool = False  # by a moderator, whose verdict this is
+
+
+class Matcher:
+    """A `question` is as it was typed, and a `text` is one that `normalise` gave."""
+
+    def __init__(self, model: SavedModel, device: Device = "auto") -> None:
+        self.model = model
+        self.device = choose_device(device)
+
+    @classmethod
+    def load(cls, model: str | os.PathLike[str] = "default", *, device: Device = "auto") -> Self:
+        """Load a shipped model by name, or a trained one by its folder."""
+        return cls(SavedModel.load(model), device)
+
+    def with_model(self, model: SavedModel) -> Self:
+        """On the same device, and without loading it again if only the threshold differs."""
+        other = type(self)(model, self.device)
+        if model.fingerprint == self.model.fingerprint and "parts" in vars(self):
+            other.parts = self.parts
+        return other
+
+    @cached_property
+    def parts(self) -> Parts:
+        return self.model.config.load(self.model, self.device)
+
+    def threshold(self, chosen: float | None = None) -> float:
+        """The caller's threshold, checked, or else the model's own."""
+        if chosen is not None and not 0 <= chosen <= 1:
+            raise QindexError(f"The threshold {chosen} is not a probability. Give one from 0 to 1.")
+        return self.model.threshold if chosen is None else chosen
+
+    def compare(self, first: str, second: str, *, threshold: float | None = None) -> Comparison:
+        require_words(as_text(first))
+        require_words(as_text(second))
+        return self.compare_many([(first, second)], threshold=threshold)[0]
+
+    def compare_many(
+        self, pairs: Iterable[tuple[str, str]], *, threshold: float | None = None
+    ) -> list[Comparison]:
+        """One result for each pair. A pair with an empty question scores 0."""
+        cut, results, remaining = self.threshold(threshold), [], map(_two_questions, pairs)
+        while batch := list(islice(remaining, _PAIRS_AT_ONCE)):
+            texts = [(self.normalise(first), self.normalise(second)) for first, second in batch]
+            readable = list(dict.fromkeys(filter(all, texts)))
+            scores = dict(zip(readable, self.score(readable), strict=True))
+            for pair, two in zip(batch, texts, strict=True):
+                score = scores.get(two, 0.0)
+                duplicate = two in scores and score >= cut
+                results.append(Comparison(*pair, score, duplicate, in_doubt(score, duplicate)))
+        return results
+
+    def explain(
+        self, first: str, second: str | None = None, *, threshold: float | None = None
+    ) -> "Explanation":
+        from qindex.model.explanation import explain
+
+        return explain(self, first, second, threshold=threshold)
+
+    def normalise(self, question: str) -> str:
+        """What the model reads. Questions with the same text are the same question to it."""
+        limits.check_question(question)
+        return self.model.config.normaliser.normalise(storable(question))
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        """One vector each, at the half precision that an index stores, so that scores agree."""
+        size = self.model.vector_size
+        vectors = self._encoder.encode(texts) if texts else np.empty((0, size))
+        return vectors.astype(np.float16).astype(np.float32)
+
+    def attention(self, text: str) -> Floats | None:
+        """Each word's share of the vector, for a model that has attention on them."""
+        return self.parts.encoder.attention(text) if self.parts.encoder else None
+
+    def similarity(self, text: str, others: list[str], vectors: dict[str, Floats]) -> list[float]:
+        """To rank by: the cosine of two texts' vectors, together with that of their letters.
+
+        It is over 0, and 1 only for the same text.
+        """
+        if not others:
+            return []
+        stacked = np.stack([vectors[each] for each in (text, *others)])
+        stacked /= np.linalg.norm(stacked, axis=1, keepdims=True) + 1e-12
+        letters = letter_cosines([(text, other) for other in others], self.parts.idf)
+        mixed = (1 - _LETTERS_SHARE) * (1 + stacked[1:] @ stacked[0]) + _LETTERS_SHARE * letters
+        scaled = (mixed / (2 - _LETTERS_SHARE)).clip(1e-5, 1 - 1e-5).tolist()
+        return [1.0 if other == text else each for other, each in zip(others, scaled, strict=True)]
+
+    def head(self, left: Floats, right: Floats) -> Floats:
+        """The log-odds of a duplicate by the vectors alone, which cost little."""
+        return self._encoder.head(left, right) if len(left) else np.empty(0, np.float32)
+
+    def reach(self, logit: float) -> float:
+        """The squared distance past which the head cannot give these log-odds."""
+        offset, slope = self.parts.ceiling or (0, 0)
+        return (offset - logit) / slope if slope > 0 else np.inf
+
+    def score(
+        self, pairs: Sequence[TextPair], vectors: dict[str, Floats] | None = None
+    ) -> list[float]:
+        """The probability of a duplicate, as users see it: 1 for the same text, and for no other.
+
+        `vectors` spares the encoding of the texts that it has.
+        """
+        differing = [pair for pair in pairs if pair[0] != pair[1]]
+        scores = iter(
+            probability(self._logits(differing, vectors or {})).tolist() if differing else []
+        )
+        return [1.0 if a == b else min(round(next(scores), 6), 0.999999) for a, b in pairs]
+
+    def _logits(self, pairs: Sequence[TextPair], vectors: dict[str, Floats]) -> Floats:
+        encoder, reranker, blend, idf, _ = self.parts
+        pairs = [self.model.config.normaliser.compared(*pair) for pair in pairs]
+        logits = np.full(len(pairs), blend.offset)
+        if encoder:
+            new = [text for text in dict.fromkeys(chain(*pairs)) if text not in vectors]
+            vectors = vectors | dict(zip(new, self.encode(new), strict=True))
+            left, right = (np.stack([vectors[pair[side]] for pair in pairs]) for side in (0, 1))
+            logits += blend.head * encoder.head(left, right)
+            pairs = [(min(pair), max(pair)) for pair in pairs]  # rounding would depend on the order
+        if reranker:
+            logits += blend.reranker * reranker.rerank(pairs)
+        if blend.letters:
+            logits += blend.letters * letter_cosines(pairs, idf)
+        return logits
+
+    @property
+    def _encoder(self) -> Encoder:
+        assert self.model.vector_size and self.parts.encoder
+        return self.parts.encoder
+
+
+def in_doubt(score: float, duplicate: bool) -> bool:
+    """Whether, by its own score, the verdict is wrong more than one time in four."""
+    return (score if duplicate else 1 - score) < 0.75
+
+
+def require_words(question: str) -> None:
+    limits.check_question(question)
+    if not normalise(question):
+        raise QindexError("The question is empty. Give one with at least one word.")
+
+
+def _two_questions(pair: object) -> TextPair:
+    """Unpacked, a dict would give its keys, and a DataFrame the letters of its names."""
+    if isinstance(pair, str | Mapping) or not isinstance(pair, Collection) or len(pair) != 2:
+        raise QindexError(
+            f"{pair!r:.60} is not a pair. Give (first, second) tuples, such as "
+            "zip(frame.question1, frame.question2)."
+        )
+    first, second = pair
+    return as_text(first), as_text(second)

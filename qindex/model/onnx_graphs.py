@@ -1,0 +1,168 @@
+"""The network of network.py and transformer.py once more, as ONNX graphs made from its weights.
+
+No torch is needed. A batch has no padding among its tokens, since its rows are all of one length.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from qindex.model.bert import Bert
+from qindex.model.config import Config
+from qindex.model.graph import Graph, Value
+from qindex.model.weights import under
+from qindex.types import Floats
+
+Arrays: TypeAlias = dict[str, Floats]
+
+_ABSENT = -1e4
+_END = 2**31  # of a slice
+
+
+def backbone(weights: Arrays, bert: Bert, start: int, end: int, *, embedded: bool) -> bytes:
+    """Some of its layers. Unless `embedded`, the tokens are embeddings with their positions."""
+    graph = Graph()
+    tokens = graph.input("tokens")  # (batch, length, size)
+    if not embedded:
+        tokens = _norm(tokens, under("input_norm.", weights), bert)
+    for layer in range(start, end):
+        tokens = _layer(tokens, under(f"layers.{layer}.", weights), bert)
+    return graph.serialize(tokens)
+
+
+def pooling(weights: Arrays, config: Config) -> bytes:
+    graph = Graph()
+    words, cls, spelling, mask = map(graph.input, ("words", "cls", "spelling", "mask"))
+    size, skip = config.vector_size, weights["skip.weight"].T
+    states = (words + cls * float(config.opening_weight)).times_int8(skip)
+    states = graph.Pad(states, [0, size - skip.shape[1]], 0.0, [2])  # (batch, words, vector)
+    context = words
+    for layer in range(config.recurrent_layers):
+        context = _onlstm(context, mask, under(f"recurrent.{layer}.", weights), config)
+    states = states + context if config.recurrent_layers else states
+
+    meant, spelt = (
+        graph.Softmax(states @ weights[f"{name}_attention.weight"] + (mask - 1.0) * 1e30)
+        for name in ("meaning", "spelling")
+    )  # each (batch, words)
+    meaning = (graph.Unsqueeze(meant, [2]) * states).sum(1).unit()
+    letters = (graph.Unsqueeze(spelt, [2]) * spelling).sum(1).unit() * weights["spelling_weight"]
+    return graph.serialize((meaning + graph.Pad(letters, [size // 2, 0], 0.0, [1])).unit(), meant)
+
+
+def head(weights: Arrays, config: Config) -> bytes:
+    graph = Graph()
+    difference = graph.input("left") - graph.input("right")  # (pairs, vector)
+    squared = difference * difference
+    hidden = squared * float(config.vector_size)
+    for layer in range(len(config.head_sizes) + 1):
+        linear = under(f"mlp.{3 * layer}.", weights)  # each is followed by a ReLU and dropout
+        hidden = (graph.Relu(hidden) if layer else hidden) @ linear["weight"].T + linear["bias"]
+    correction = graph.Tanh(hidden).reshape(-1) * float(config.head_bound)
+    return graph.serialize(correction + weights["offset"] - squared.sum(1) * weights["slope"])
+
+
+def reranker(weights: Arrays, bert: Bert) -> bytes:
+    """For one pair, as one sequence that starts with the two CLS tokens."""
+    graph = Graph()
+    tokens, spelling = graph.input("tokens"), graph.input("spelling")  # (1, length, any)
+    other = graph.input("other")  # (1, length, length): 1 between tokens of different questions
+
+    meant, spelt = (each @ each.transpose(0, 2, 1) for each in (tokens.unit(), spelling))
+    likeness = meant * weights["sharpness"][0] + spelt * weights["sharpness"][1]
+    partners = graph.Softmax(likeness - (other - 1.0) * _ABSENT)
+    clues = graph.Concat(*((partners * each).sum(2, keep=True) for each in (meant, spelt)), axis=2)
+    told = (tokens - partners @ tokens).times_int8(weights["from_gap.weight"].T)
+    tokens = tokens + told + (clues * 4.0 - 2.0) @ weights["from_clues.weight"].T
+
+    last = len(weights["across"]) - 1
+    for layer in range(last + 1):
+        if layer == last:
+            mismatch = graph.Relu(_linear(tokens, under("mismatch.", weights)))
+        bias = other * (partners * (3 * weights["to_partner"][layer]) + weights["across"][layer])
+        own = under(f"layers.{layer}.", weights)
+        tokens = _layer(tokens, own, bert, bias, first=2 if layer == last else 0)
+
+    left, right = (tokens.unit().part(1, side, side + 1) for side in (0, 1))  # (1, 1, size)
+    squared = (left - right) * (left - right)
+    read = [squared * float(bert.size), (left + right) * float(bert.size**0.5 / 2)]
+    hidden = graph.Concat(*read, graph.ReduceMax(mismatch, [1]), axis=2)
+    hidden = graph.Gelu(hidden @ weights["hidden.weight"].T + weights["hidden.bias"])
+    correction = hidden @ weights["output.weight"].T + weights["output.bias"]
+    offset, slope = weights["line"]
+    return graph.serialize(correction + offset - squared.sum(2, keep=True) * slope)
+
+
+def _layer(
+    tokens: Value, weights: Arrays, bert: Bert, bias: Value | None = None, first: int = 0
+) -> Value:
+    """With `first`, only so many tokens of each sequence are worked out."""
+    graph, width = tokens.graph, bert.size // bert.heads
+    joined = {
+        part: np.concatenate([weights[f"{name}.{part}"] for name in ("query", "key", "value")])
+        for part in ("weight", "bias")
+    }
+    projected = _linear(tokens, joined).reshape(0, 0, -1, width).transpose(0, 2, 1, 3)
+    query, key, value = graph.node("Split", 3, projected, axis=1, num_outputs=3)
+    if first:  # (batch, heads, length, width)
+        tokens, query = tokens.part(1, 0, first), query.part(2, 0, first)
+    logits = query @ key.transpose(0, 1, 3, 2) * float(width**-0.5)
+    if bias:  # (heads, length, length)
+        logits = logits + bias.part(1, 0, first or _END)
+    heard = (graph.Softmax(logits) @ value).transpose(0, 2, 1, 3).reshape(0, 0, -1)
+    tokens = tokens + _linear(heard, under("mix.", weights))
+    tokens = _norm(tokens, under("attention_norm.", weights), bert)
+    expanded = tokens.times_int8(weights["expand.weight"].T)
+    inner = graph.BiasGelu(expanded, weights["expand.bias"], domain="com.microsoft")
+    tokens = tokens + _linear(inner, under("contract.", weights))
+    return _norm(tokens, under("output_norm.", weights), bert)
+
+
+def _linear(tokens: Value, weights: Arrays) -> Value:
+    return tokens.times_int8(weights["weight"].T) + weights["bias"]
+
+
+def _norm(tokens: Value, weights: Arrays, bert: Bert) -> Value:
+    scale, shift = weights["weight"], weights["bias"]
+    return tokens.graph.LayerNormalization(tokens, scale, shift, epsilon=float(bert.epsilon))
+
+
+def _onlstm(inputs: Value, mask: Value, weights: Arrays, config: Config) -> Value:
+    """As in onlstm.py: the two directions share a loop."""
+    graph, size, chunk = inputs.graph, config.hidden_size, config.chunk_size
+    levels = size // chunk
+
+    def both_ways(ahead: Value, behind: Value) -> Value:
+        """Two (words, batch, any) to (words, 2, batch, any)."""
+        sides = (graph.Unsqueeze(side, [1]) for side in (ahead, backwards(behind)))
+        return graph.Concat(*sides, axis=1)
+
+    def backwards(steps: Value) -> Value:
+        return graph.Slice(steps, [-1], [-_END], [0], [-1])
+
+    drives = _linear(inputs.transpose(1, 0, 2), under("from_input.", weights))
+    drives = both_ways(*graph.node("Split", 2, drives, axis=2, num_outputs=2))
+    presence = graph.Unsqueeze(mask.transpose(1, 0), [2])
+
+    step = graph.inner()
+    hidden, cell, drive, present = map(step.input, ("hidden", "cell", "drive", "present"))
+    gates = drive + hidden @ weights["from_hidden"]  # (2, batch, gates)
+    master_forget, master_output = (
+        step.Unsqueeze(step.CumSum(step.Softmax(gates.part(2, at, at + levels)), np.int64(2)), [3])
+        for at in (0, levels)
+    )
+    master_input = step.Sub(1.0, master_output)
+    neurons = gates.part(2, 2 * levels, _END).reshape(0, 0, -1, chunk)
+    forget, write, output, candidate = step.node("Split", 4, neurons, axis=2, num_outputs=4)
+    overlap = master_forget * master_input
+    forget = step.Sigmoid(forget) * overlap + (master_forget - overlap)
+    write = step.Sigmoid(write) * overlap + (master_input - overlap)
+    cell = forget * cell.reshape(0, 0, -1, chunk) + write * step.Tanh(candidate)
+    hidden = (step.Sigmoid(output) * step.Tanh(cell)).reshape(0, 0, -1) * present
+    body = step.ending_in(hidden, cell.reshape(0, 0, -1) * present, hidden, axes=3)
+
+    zeros = graph.Gather(drives, np.int64(0)).part(2, 0, size) * 0.0
+    scanned = (drives, both_ways(presence, presence))
+    *_, states = graph.node("Scan", 3, zeros, zeros, *scanned, body=body, num_scan_inputs=2)
+    ahead, behind = (graph.Gather(states, np.int64(side), axis=1) for side in (0, 1))
+    return graph.Concat(ahead, backwards(behind), axis=2).transpose(1, 0, 2)

@@ -1,0 +1,84 @@
+"""What search needs of a model, and where the code for each kind of model is."""
+
+from collections.abc import Sequence
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
+
+from qindex.text import Normaliser
+from qindex.types import Floats, TextPair
+
+if TYPE_CHECKING:
+    from qindex.model.saved import SavedModel
+
+# A model's `system`, and its `ModelConfig`. Only the one in use is imported.
+KINDS = {
+    "qindex": "qindex.model.config:Config",
+    "siamese": "qindex.nsurl.config:SiameseConfig",
+    "bert": "qindex.nsurl.config:BertConfig",
+    "ngrams": "qindex.nsurl.config:NgramConfig",
+}
+
+
+class Encoder(Protocol):
+    """It reads one question at a time. Texts are normalised."""
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        """(texts, size). A vector must not depend on the other texts."""
+
+    def head(self, left: Floats, right: Floats) -> Floats:
+        """For each row, the log-odds that the two vectors are of duplicates."""
+
+    def attention(self, text: str) -> Floats | None:
+        """Each word's share of the vector, if there is such a thing."""
+
+
+class Reranker(Protocol):
+    """It reads two questions together."""
+
+    def rerank(self, pairs: Sequence[TextPair]) -> Floats:
+        """For each pair, the log-odds of a duplicate."""
+
+
+class Blend(NamedTuple):
+    """The weight of each kind of evidence in a pair's log-odds."""
+
+    head: float = 0.0
+    reranker: float = 0.0
+    letters: float = 0.0
+    offset: float = 0.0
+
+
+class Parts(NamedTuple):
+    """A model, ready to run. Without an encoder it can compare, but not search."""
+
+    encoder: Encoder | None
+    reranker: Reranker | None
+    blend: Blend
+    idf: Floats | None = None  # of character n-grams; with none, they all count alike
+    # The most that the head can give at a squared distance d is ceiling[0] - ceiling[1] * d.
+    ceiling: tuple[float, float] | None = None
+
+
+class ModelConfig(Protocol):
+    """A frozen dataclass of the settings that are saved beside a model's weights."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    system: ClassVar[str]
+
+    @property
+    def normaliser(self) -> Normaliser: ...
+
+    @property
+    def vector_size(self) -> int:
+        """0 if it has no encoder."""
+
+    @property
+    def identity(self) -> object:
+        """As JSON values, the settings that change its scores."""
+
+    def load(self, saved: "SavedModel", device: str) -> Parts: ...
+
+
+def config_class(system: str) -> type[ModelConfig]:
+    found: type[ModelConfig] = resolve_name(KINDS[system])
+    return found
