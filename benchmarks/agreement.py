@@ -25,7 +25,7 @@ def verdicts(matcher: Matcher, datasets: Path) -> dict[str, list[bool]]:
         for name in pairs
     }
     # Only questions that are not in the index, since a question always finds itself.
-    corpus = [question.text for question in read_questions(datasets / "q2q/corpus.csv", Columns())]
+    corpus = [row.question or "" for row in read_questions(datasets / "q2q/corpus.csv", Columns())]
     asked = corpus[::5]
     stored = read_questions([text for row, text in enumerate(corpus) if row % 5], Columns())
     with tempfile.TemporaryDirectory() as folder:

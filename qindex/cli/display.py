@@ -95,7 +95,7 @@ def print_changes(made: "Changes") -> None:
         for kind, ids in kinds.items()
         if ids
     ]
-    summary = harmless("; ".join(parts))
+    summary = harmless("; ".join(parts)) or "nothing changed"
     print(f"{summary[0].upper()}{summary[1:]}.")
 
 

@@ -1,10 +1,11 @@
 """Commands that make and change an index. Each imports its own needs, so start-up is quick."""
 
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Context, Option
 
 from qindex.cli import display
 from qindex.cli.options import (
@@ -13,9 +14,11 @@ from qindex.cli.options import (
     EncodingOption,
     IndexOption,
     JsonOption,
+    NoHeaderOption,
     ReplaceOption,
     SheetOption,
 )
+from qindex.errors import QindexError
 
 if TYPE_CHECKING:
     from qindex.search.results import IndexInfo
@@ -33,7 +36,10 @@ def build(
     answer_column: AnswerColumnOption = None,
     sheet: SheetOption = None,
     encoding: EncodingOption = None,
-    model: Annotated[str, Option(metavar="NAME|DIR", help="The model to encode with.")] = "default",
+    no_header: NoHeaderOption = False,
+    model: Annotated[
+        str | None, Option(metavar="NAME|DIR", help="If not the default, or the replaced index's.")
+    ] = None,
     replace: ReplaceOption = False,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
@@ -52,12 +58,13 @@ def build(
         answer_column=answer_column,
         sheet=sheet,
         encoding=encoding,
+        header=not no_header,
         model=model,
         device=device,
         replace=replace,
         progress=True,
     ) as built:
-        _print_made("Indexed", built.info(), as_json)
+        _print_made("Indexed", built.info(), "in", as_json)
 
 
 def add(
@@ -71,6 +78,7 @@ def add(
     answer_column: AnswerColumnOption = None,
     sheet: SheetOption = None,
     encoding: EncodingOption = None,
+    no_header: NoHeaderOption = False,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
@@ -94,6 +102,7 @@ def add(
                 answer_column=answer_column,
                 sheet=sheet,
                 encoding=encoding,
+                header=not no_header,
                 progress=True,
             )
         else:
@@ -119,6 +128,7 @@ def remove(
 
 
 def copy(
+    context: Context,
     destination: Annotated[str, Argument(help="A name, a path or a PostgreSQL URL.")],
     model: Annotated[
         str | None, Option(metavar="NAME|DIR", help="Encode the questions again, with this model.")
@@ -130,15 +140,27 @@ def copy(
 ) -> None:
     """Copy an index to another place or store, or move it to another model.
 
-    Example: qindex copy adapted --model models/mine
+    With --model and --replace and no --index, the destination itself is moved to that model.
+
+    Example: qindex copy backup --index faq
     """
     from qindex.search.index import Index
+    from qindex.stores.store import store_at
 
-    with (
-        Index.open(index, device=device) as opened,
-        opened.copy(destination, model=model, replace=replace, progress=True) as made,
-    ):
-        _print_made("Copied", made.info(), as_json)
+    given_by = getattr(context.get_parameter_source("index"), "name", "DEFAULT")
+    if replace and given_by != "COMMANDLINE":
+        with closing(store_at(destination)) as store:
+            if store.exists() and model:
+                index = destination
+            elif store.exists() and given_by == "DEFAULT":
+                raise QindexError(
+                    f"This would overwrite {store.location} with an index that was not named. "
+                    "Name it with --index."
+                )
+    with Index.open(index, device=device) as opened:
+        source = opened.info().path
+        with opened.copy(destination, model=model, replace=replace, progress=True) as made:
+            _print_made("Copied", made.info(), f"from {source} to", as_json)
 
 
 def export(
@@ -174,7 +196,7 @@ def info(index: IndexOption = "default", as_json: JsonOption = False) -> None:
         display.print_fields(asdict(described) | {"columns": ", ".join(described.columns)})
 
 
-def _print_made(verb: str, made: "IndexInfo", as_json: bool) -> None:
+def _print_made(verb: str, made: "IndexInfo", place: str, as_json: bool) -> None:
     count = display.counted(made.questions, "question")
-    text = f"{verb} {count} ({made.distinct:,} distinct) in {made.path}."
+    text = f"{verb} {count} ({made.distinct:,} distinct) {place} {made.path}."
     display.print_outcome(asdict(made), text, as_json)

@@ -27,8 +27,9 @@ ColumnOption = Annotated[
     str | None, Option("--column", help="The column of questions, if not a usual name.")
 ]
 SheetOption = Annotated[
-    str | None, Option("--sheet", help="The sheet to read, if not the first with questions.")
+    str | None, Option("--sheet", help="The sheet to read, if not all that have questions.")
 ]
+NoHeaderOption = Annotated[bool, Option("--no-header", help="The first row is a question too.")]
 EncodingOption = Annotated[
     str | None,
     Option("--encoding", help="The file's encoding, if not UTF-8, UTF-16 or Windows-1256."),

@@ -14,6 +14,7 @@ from qindex.cli.options import (
     EncodingOption,
     IndexOption,
     JsonOption,
+    NoHeaderOption,
     ReplaceOption,
     SheetOption,
     ThresholdOption,
@@ -42,6 +43,7 @@ def query(
     column: ColumnOption = None,
     sheet: SheetOption = None,
     encoding: EncodingOption = None,
+    no_header: NoHeaderOption = False,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
@@ -59,7 +61,7 @@ def query(
 
     with Index.open(index, device=device) as opened:
         if file:
-            questions = read_queries(file, column, encoding, sheet)
+            questions = read_queries(file, column, encoding, sheet, not no_header)
             results = opened.query_many(questions, k, threshold=threshold, where=where)
         else:
             results = iter([opened.query(text or "", k, threshold=threshold, where=where)])

@@ -2,46 +2,50 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
-from typing import IO, Any
+from itertools import count, islice
+from typing import IO
 
 from qindex import limits
-from qindex.errors import QindexError
-from qindex.io.formulas import unguard
-from qindex.io.grid import filled_rows, grid_table
-from qindex.io.header import HEADER_SEARCH_ROWS, Rows, find_header, guess_header, trim
-from qindex.io.table import Role, Row, Table, row_too_long
+from qindex.errors import QindexError, some_rows
+from qindex.io.grid import (
+    OPENING_ROWS,
+    filled,
+    filled_rows,
+    grid_table,
+    header_row,
+    known_names,
+)
+from qindex.io.roles import asks, is_value
+from qindex.io.table import Role, Table, row_too_long
+from qindex.io.writing import unguard
 
-_SEPARATORS = ",;\t|،؛"
-_OPENING_CHARACTERS = 1_000_000
+_SEPARATORS = "\t;|,،؛"
+_NO_SEPARATOR = "\uffff"  # not a character, so no text has it
+_ENDS_A_CELL = re.compile(r'[\d?؟"]\s*$')
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 
-def delimited_table(source: str, text: IO[str], suffix: str, key: Role) -> Table:
+class _QuoteError(QindexError):
+    pass
+
+
+def delimited_table(source: str, text: IO[str], suffix: str, key: Role, header: bool) -> Table:
     csv.field_size_limit(limits.ROW_CHARACTERS)
-    start = text.read(_OPENING_CHARACTERS)
-    openings = {separator: _opening(start, separator) for separator in _SEPARATORS}
-    if header := find_header(openings, key):
-        separator, names = header[0], openings[header[0]][header[1]]
-    else:
-        # In a text file any other mark is likely to be part of a question.
-        separator = _common_separator(openings, "\t" if suffix == ".txt" else "\t;|,")
-        if not separator:
-            return _one_question_a_line(source, text, suffix, key)
-        names = openings[separator].get(guess_header(openings[separator]) or 0, [])
-    spaced = len(names) > 1 and all(name.startswith(" ") for name in names[1:])  # "a, b, c"
-    rows = _records(lines_of(source, text), separator, strict=True, skipinitialspace=spaced)
-    try:
-        return grid_table(source, rows, key, separator)
-    except csv.Error as error:
-        fault, line = error.args
-        if "field limit" in fault:
-            raise row_too_long(f"{source}, line {line},") from error
-        raise QindexError(
-            f"{source}, line {line}: a quotation mark is out of place. "
-            "Close it, or quote the whole cell and double the marks inside."
-        ) from error
+    text.seek(0)
+    start = text.read(1_000_000)
+    lone = header_row(_opening(start, _NO_SEPARATOR), key) if header else 0
+    separator = max(_SEPARATORS, key=lambda mark: _evidence(start, mark, suffix, key, lone))
+    if _evidence(start, separator, suffix, key, lone):
+        return _table(source, text, separator, _opening(start, separator), key, header)
+    if suffix != ".txt" and (lone or suffix == ".csv"):  # a spreadsheet quotes what needs it
+        with suppress(*[] if lone else [_QuoteError]):
+            return _table(source, text, _NO_SEPARATOR, {}, key, header)
+    lines = (line.rstrip("\r\n") for line in lines_of(source, text))
+    rows = filled_rows([_unquoted(line) if lone else line] for line in lines)
+    return grid_table(source, rows, key, header)
 
 
 def lines_of(source: str, text: IO[str]) -> Iterator[str]:
@@ -53,41 +57,90 @@ def lines_of(source: str, text: IO[str]) -> Iterator[str]:
         yield line
 
 
-def _records(lines: Iterable[str], separator: str, **dialect: Any) -> Iterator[Row]:
-    reader, line = csv.reader(lines, delimiter=separator, **dialect), 1
-
-    def cells() -> Iterator[list[str]]:
-        nonlocal line
-        for record in reader:
-            yield list(map(unguard, record))
-            line = reader.line_num + 1
-
-    try:
-        yield from filled_rows(cells())
-    except csv.Error as error:
-        raise csv.Error(str(error), line) from error
+def _opening(start: str, separator: str) -> dict[int, list[str]]:
+    records = csv.reader(io.StringIO(start, newline=""), delimiter=separator)
+    return dict(islice(filled_rows(records), OPENING_ROWS))
 
 
-def _opening(start: str, separator: str) -> Rows:
-    return dict(islice(_records(io.StringIO(start, newline=""), separator), HEADER_SEARCH_ROWS))
+def _evidence(start: str, mark: str, suffix: str, key: Role, lone: int) -> int:
+    """That a mark separates cells: 0 for none. `lone` is the row that would head a mere list."""
+    rows = _opening(start, mark)
+    names = rows.get(top := header_row(rows, key), [])
+    known = known_names(names, key) if len(names) > 1 else 0
+    if known > 1 or (known and not any(map(is_value, names))):
+        return 1 + known
+    if mark not in ("\t" if suffix == ".txt" else "\t;|,"):  # others are likely part of a question
+        return 0
+    body = [cells for number, cells in rows.items() if number >= top and number != lone]
+    split = [cells for cells in body if filled(cells) > 1]
+    if len(split) <= len(body) * 0.75 or (len(split) == 1 and not top):
+        return 0
+    listed = lone and lone + 1 in rows and not top
+    prose = sum((listed or b[:1] == " ") and not _ENDS_A_CELL.search(a[-9:]) for a, b, *_ in split)
+    is_punctuation = mark in ",;" and prose > len(split) / 2
+    return int(not is_punctuation or (bool(top) and len(names) > 2))
 
 
-def _common_separator(openings: Mapping[str, Rows], candidates: str) -> str:
-    """One that most rows have, if the file has several columns at all."""
-    for separator in candidates:
-        rows = openings[separator].values()
-        if sum(len(trim(cells)) > 1 for cells in rows) > max(1, len(rows) * 0.75):
-            return separator
-    return ""
+def _table(
+    source: str,
+    text: IO[str],
+    separator: str,
+    opening: dict[int, list[str]],
+    key: Role,
+    header: bool,
+) -> Table:
+    first = opening.get(header_row(opening, key)) or max(opening.values(), key=len, default=[])
+    spaced = len(first) > 1 and all(cell[:1] == " " for cell in first[1:])  # "a, b, c"
+    suspects: list[int] = []
 
+    def records() -> Iterator[list[str]]:
+        lines: list[str] = []  # of the record being read
+        source_lines = (lines.append(line) or line for line in lines_of(source, text))  # type: ignore[func-returns-value]
+        reader = csv.reader(source_lines, delimiter=separator, strict=True, skipinitialspace=spaced)
+        for row in count(1):
+            lines.clear()
+            try:
+                cells = next(reader, None)
+            except csv.Error as error:
+                where = f"{source}, line {reader.line_num - len(lines) + 1}"
+                if "field limit" in str(error):
+                    raise row_too_long(f"{where},") from error
+                cells = lines[0].rstrip("\r\n").split(separator)  # typed, as in: "x" or "y"?
+                if len(lines) > 1 or any(cell.count('"') % 2 for cell in cells):
+                    raise _misquoted(where) from error
+                cells = list(map(_unquoted, cells))
+            if cells is None:
+                return
+            if len(lines) > 1 and _are_rows(lines, separator, len(cells)):
+                if separator == "\t":  # which text rarely holds, so there is no doubt
+                    raise _misquoted(f"{source}, line {reader.line_num - len(lines) + 1}")
+                suspects.append(row)
+            yield list(map(unguard, cells))
 
-def _one_question_a_line(source: str, text: IO[str], suffix: str, key: Role) -> Table:
-    if suffix == ".csv":
-        with suppress(csv.Error):  # a spreadsheet quotes the cells that need it
-            records = _records(lines_of(source, text), ",", strict=True)
-            return grid_table(source, ((n, [",".join(cells)]) for n, cells in records), key)
-    rows = filled_rows([line.rstrip("\r\n")] for line in lines_of(source, text))
-    table = grid_table(source, rows, key)
-    if suffix == ".txt":
-        table.notes[:] = [note for note in table.notes if "no header" not in note]
+    table = grid_table(source, filled_rows(records()), key, header, separator)
+    if suspects:
+        table.warnings.append(
+            f"quotation marks join lines that look like rows of their own: {some_rows(suspects)}. "
+            "If they are, remove the marks"
+        )
     return table
+
+
+def _are_rows(lines: list[str], separator: str, width: int) -> bool:
+    """Whether a stray quotation mark has run rows together, up to the next one."""
+    rows = [line.split(separator) for line in lines if line.strip()]
+    return all(len(cells) == width for cells in rows) and any(
+        sum(map(asks, column)) > len(rows) / 2 for column in zip(*rows, strict=True)
+    )
+
+
+def _unquoted(cell: str) -> str:
+    quoted = _QUOTED.fullmatch(cell)
+    return quoted[1].replace('""', '"') if quoted else cell
+
+
+def _misquoted(where: str) -> QindexError:
+    return _QuoteError(
+        f"{where}: a quotation mark is out of place. "
+        "Close it, or quote the whole cell and double the marks inside."
+    )

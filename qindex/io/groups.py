@@ -8,7 +8,7 @@ from typing import NamedTuple
 from qindex.errors import QindexError, some_rows
 from qindex.io import roles
 from qindex.io.columns import ColumnFinder
-from qindex.io.reading import read_table
+from qindex.io.reading import read_tables
 from qindex.io.table import Table
 from qindex.text import fold, normalise
 
@@ -25,7 +25,9 @@ class Member(NamedTuple):
 
 def read_pairs_or_groups(path: Path, encoding: str | None = None) -> Table:
     either = replace(roles.QUESTION, names=roles.QUESTION.names + roles.FIRST_QUESTION.names)
-    table = read_table(path, either, encoding)
+    table, *others = read_tables(path, either, encoding)
+    for other in others:
+        log.warning("%s was not read. Save it as a file of its own.", other.source)
     if not has_pairs(table) and table.find(roles.GROUP) is None:
         raise QindexError(
             f"{path} has no labels. "

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,7 +11,7 @@ import numpy as np
 from qindex.errors import QindexError, some_rows
 from qindex.io import roles
 from qindex.io.reading import Files, read_tables
-from qindex.io.records import python_records, records_table
+from qindex.io.records import PYTHON, python_records, records_table
 from qindex.io.table import Table
 from qindex.text import fold, normalise
 from qindex.types import Flags
@@ -48,22 +48,30 @@ def read_labelled_pairs(files: Files, encoding: str | None = None) -> list[Pair]
     return [pair for table in tables for pair in labelled_pairs(table)]
 
 
+def pairs_from(source: PairSource) -> list[tuple[str, str]]:
+    """Of a file, a DataFrame, or rows: dicts, or two questions."""
+    return [pair for table in _tables(source, 2) for pair in pairs_of(table)]
+
+
 def labelled_pairs_from(source: PairSource, encoding: str | None = None) -> list[Pair]:
     """Of files, a DataFrame, or rows: dicts, or two questions and a label."""
-    if isinstance(source, str | os.PathLike):
-        return read_labelled_pairs(Path(source), encoding)
-    rows = list(python_records(source))
-    if rows and all(isinstance(row, os.PathLike) for row in rows):
-        return read_labelled_pairs(rows, encoding)
-    return labelled_pairs(records_table("the data", enumerate(map(_named, rows), 1), "question1"))
+    return [pair for table in _tables(source, 3, encoding) for pair in labelled_pairs(table)]
 
 
-def _named(row: Any) -> Any:
-    if not isinstance(row, tuple | list):
-        return row
-    if len(row) != 3:
-        raise QindexError(f"A row has {len(row)} values. Give two questions and a label.")
-    return dict(zip(("question1", "question2", "label"), row, strict=True))
+def _tables(source: PairSource, width: int, encoding: str | None = None) -> list[Table]:
+    def named(row: Any) -> Any:
+        if isinstance(row, Mapping):
+            return row
+        if isinstance(row, str) or not isinstance(row, Collection) or len(row) != width:
+            wanted = "two questions" + " and a label" * (width == 3)
+            raise QindexError(f"{str(row)[:60]!r} is not a pair. Give rows of {wanted}.")
+        return dict(zip(("question1", "question2", "label"), row, strict=False))
+
+    single = isinstance(source, str | os.PathLike)
+    rows = [Path(source)] if single else list(python_records(source))  # type: ignore[arg-type]
+    if all(isinstance(row, os.PathLike) for row in rows):
+        return read_tables(rows, roles.FIRST_QUESTION, encoding)
+    return [records_table(PYTHON, enumerate(map(named, rows), 1), roles.FIRST_QUESTION)]
 
 
 def labelled_pairs(table: Table) -> list[Pair]:

@@ -4,22 +4,22 @@ import io
 import logging
 import os
 import re
+import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from contextlib import closing
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from qindex import limits
 from qindex.errors import QindexError, some_rows
 from qindex.io import roles
-from qindex.io.columns import ColumnFinder, Columns
-from qindex.io.ids import first_repeat, next_free_number
-from qindex.io.reading import Files, read_tables
-from qindex.io.records import python_records, records_table
-from qindex.io.table import Row, Table
+from qindex.io.columns import FIELDS, ColumnFinder, Columns, Schema
+from qindex.io.reading import Files, read_tables, reported
+from qindex.io.records import PYTHON, python_records, records_table
+from qindex.io.table import Role, Table, header_key
 from qindex.text import MAX_WORDS, normalise, storable
 
 if TYPE_CHECKING:
@@ -29,7 +29,6 @@ log = logging.getLogger(__name__)
 
 _LOST_WORDS = re.compile(r"\?\?+ \?\?+")
 _NO_QUESTION = "skipped for having no question"
-_PYTHON = "the data"
 
 Source: TypeAlias = (
     "str | os.PathLike[str] | DataFrame | Iterable[str | Mapping[str, Any]] | Iterable[Path]"
@@ -37,69 +36,61 @@ Source: TypeAlias = (
 
 
 class Question(NamedTuple):
+    """A row as it was given. An update keeps what is None or missing, and clears what is empty."""
+
     id: str  # empty until an index gives it one
-    text: str
+    question: str | None
     answer: str | None
     metadata: dict[str, str]
 
 
-@dataclass(frozen=True)
 class _Layout:
     """A table, and the places of its columns."""
 
-    table: Table
-    question: int
-    id: int | None
-    answer: int | None
-    skipped: frozenset[int] = frozenset()
+    def __init__(self, table: Table, finder: ColumnFinder, updating: bool) -> None:
+        self.table, self.places, self.metadata = table, finder.places(), finder.metadata()
+        self.skipped = self._check(updating)
 
-    @classmethod
-    def find(cls, table: Table, columns: Columns) -> Self:
-        finder = ColumnFinder(table, columns)
-        id_place = finder.id(question := finder.question())
-        layout = cls(table, question, id_place, finder.answer(question, id_place))
-        return replace(layout, skipped=layout._check())
+    def header(self, field: str) -> str | None:
+        return self.table.columns[self.places[field]] if field in self.places else None
 
-    def rows(self) -> Iterator[Row]:
-        return (row for row in self.table if row[0] not in self.skipped)
+    def __iter__(self) -> Iterator[tuple[int, Question]]:
+        for place, (row, raw) in enumerate(self.table.sparse_rows()):
+            if place not in self.skipped:
+                cells = [cell and storable(cell) for cell in raw]
+                fields = {name: cells[at] for name, at in self.places.items()}
+                others = ((name, cells[at]) for name, at in self.metadata.items())
+                metadata = {name: cell.strip() for name, cell in others if cell is not None}
+                row_id = (fields.get("id") or "").strip()
+                yield row, Question(row_id, fields.get("question"), fields.get("answer"), metadata)
 
-    def ids(self) -> Iterator[tuple[str, str]]:
-        """Each row's, and where it stands."""
-        if self.id is not None:
-            for row, cells in self.rows():
-                yield storable(cells[self.id].strip()), f"{self.table.source}, row {row},"
+    def describe(self) -> None:
+        source, names = self.table.source, self.table.columns
+        found = [f"{name} '{names[at]}'" for name, at in self.places.items()]
+        found += [f"metadata {', '.join(map(repr, self.metadata))}"] * bool(self.metadata)
+        if len(names) > 1 and source != PYTHON:
+            log.info("Columns of %s: %s.", source, "; ".join(found))
+        for at in set(range(len(names))).difference(self.places.values(), self.metadata.values()):
+            message = "%s: '%s' is left out as private. To keep it, rename it '%s%s'."
+            log.warning(message, source, names[at], roles.METADATA_PREFIX, names[at])
 
-    def metadata(self) -> dict[str, int]:
-        """The other columns, by the names that they are stored under."""
-        places: dict[str, int] = {}
-        for at, column in enumerate(self.table.columns):
-            if at not in (self.question, self.id, self.answer):
-                name = storable(column.removeprefix(roles.METADATA_PREFIX))
-                places[f"{name} ({at + 1})" if name in places else name] = at
-        return places
-
-    def describe(self) -> str:
-        used = {"question": self.question, "id": self.id, "answer": self.answer}
-        found = [
-            f"{role} '{self.table.columns[at]}'" for role, at in used.items() if at is not None
-        ]
-        if others := self.metadata():
-            found.append(f"metadata {', '.join(map(repr, others))}")
-        return f"Columns of {self.table.source}: {'; '.join(found)}."
-
-    def _check(self) -> frozenset[int]:
-        """Says which rows are left out or changed, and gives those left out."""
-        source, garbled = self.table.source, 0
+    def _check(self, updating: bool) -> set[int]:
+        """Says which rows are left out or changed, and gives the places of those left out."""
+        source, garbled, skipped = self.table.source, 0, set()
         notes: dict[str, list[int]] = defaultdict(list)
-        for row, cells in self.table:
-            text = cells[self.question]
-            limits.check_question(text, f"The question of {source}, row {row},")
+        for place, (row, cells) in enumerate(self.table.sparse_rows()):
+            fields = {name: cells[at] for name, at in self.places.items()}
+            text = fields.get("question")
+            if text is None and updating and (fields.get("id") or "").strip():
+                continue
+            limits.check_question(text := text or "", f"The question of {source}, row {row},")
             garbled += bool(_LOST_WORDS.search(text))
-            if not (form := normalise(text)):
+            if not (normalised := normalise(text)):
                 notes[_NO_QUESTION].append(row)
-            elif form.count(" ") >= MAX_WORDS:
+                skipped.add(place)
+            elif normalised.count(" ") >= MAX_WORDS:
                 notes[f"stored whole, but matched by the first {MAX_WORDS} words only"].append(row)
-            if storable(whole := "".join(cells)) != whole:
+            if storable(whole := "".join(filter(None, cells))) != whole:
                 notes["a NUL or half a character was replaced by \ufffd"].append(row)
         if garbled > len(self.table) / 2:
             raise QindexError(
@@ -108,82 +99,112 @@ class _Layout:
             )
         for note, rows in notes.items():
             log.warning("%s: %s: %s.", source, note, some_rows(rows))
-        return frozenset(notes[_NO_QUESTION])
+        return skipped
 
 
 class Corpus:
-    """All of it has been checked, so no fault turns up halfway. It can be read more than once."""
+    """All of it has been checked, so no fault turns up halfway. It can be read more than once.
 
-    def __init__(self, tables: list[Table], columns: Columns) -> None:
-        self._layouts = [_Layout.find(table, columns) for table in tables]
+    With the `schema` of an index, it is to be added to that index.
+    """
+
+    def __init__(self, tables: list[Table], chosen: Columns, schema: Schema | None = None) -> None:
+        self._chosen, self._schema = chosen, schema
+        finders: dict[tuple[str, ...], ColumnFinder] = {}  # like headers are read alike
+        self._layouts = []
+        for table in filter(len, tables):
+            finder = finders.setdefault(tuple(table.columns), ColumnFinder(table, chosen, schema))
+            self._layouts.append(_Layout(table, finder, updating=schema is not None))
         if not len(self):
             names = ", ".join(table.source for table in tables)
             raise QindexError(f"There are no questions in {names}. Check the rows and --column.")
-        self.repeated_id = ""  # the id column, if it became metadata for having a repeat
-        self._settle_ids(named=bool(columns.id))
-        self.next_id = next_free_number(value for value, _ in self._ids())
-        self.ids_are_guessed = not columns.id and any(
-            roles.SERIAL.is_named(name) or not roles.ID.is_named(name)
-            for name in self._id_columns()
-        )
+        self.next_id = 1  # above every id that is a number
+        self._check_ids()
         for layout in self._layouts:
-            if len(layout.table.columns) > 1 and layout.table.source != _PYTHON:
-                log.info(layout.describe())
+            layout.describe()
 
     def __len__(self) -> int:
         return sum(len(each.table) - len(each.skipped) for each in self._layouts)
 
     def __iter__(self) -> Iterator[Question]:
-        for layout in self._layouts:
-            others = layout.metadata()
-            for _, raw in layout.rows():
-                cells = list(map(storable, raw))
-                yield Question(
-                    "" if layout.id is None else cells[layout.id].strip(),
-                    cells[layout.question],
-                    None if layout.answer is None else cells[layout.answer] or None,
-                    {name: cell for name, at in others.items() if (cell := cells[at].strip())},
-                )
+        return (question for _, question in chain(*self._layouts))
 
-    @cached_property
-    def metadata_columns(self) -> list[str]:
-        return list(dict.fromkeys(chain(*(layout.metadata() for layout in self._layouts))))
+    def headers(self, field: str) -> list[str]:
+        return list(dict.fromkeys(filter(None, (each.header(field) for each in self._layouts))))
+
+    def inferred(self, field: str) -> list[str]:
+        """Its headers, unless the user or the schema gave them."""
+        settled = self._schema and field in self._schema.headers
+        return [] if settled or getattr(self._chosen, field) is not None else self.headers(field)
 
     @property
-    def has_answers(self) -> bool:
-        return any(layout.answer is not None for layout in self._layouts)
+    def schema(self) -> Schema:
+        """That of the index, once it holds this corpus."""
+        old = self._schema or Schema()
+        headers = {field: self.headers(field) for field in FIELDS}
+        if self._schema:  # only an upgraded one has more to learn, and usual names teach nothing
+            headers = {f: h for f, h in headers.items() if not all(map(FIELDS[f].is_named, h))}
+        metadata = chain(old.metadata, *(layout.metadata for layout in self._layouts))
+        return replace(
+            old,
+            headers={**headers, **old.headers},
+            metadata=list(dict.fromkeys(metadata)),
+            trusted_id=self._chosen.id or old.trusted_id,
+        )
 
-    def _id_columns(self) -> list[str]:
-        return [each.table.columns[each.id] for each in self._layouts if each.id is not None]
+    @property
+    def ids_are_guessed(self) -> bool:
+        """Whether they may be only the numbers of the file's rows."""
+        trusted = header_key(self.schema.trusted_id)
+        return any(
+            header_key(name) != trusted
+            and (roles.SERIAL.is_named(name) or not roles.ID.is_named(name))
+            for name in self.headers("id")
+        )
 
-    def _ids(self) -> Iterator[tuple[str, str]]:
-        return chain.from_iterable(layout.ids() for layout in self._layouts)
-
-    def _settle_ids(self, named: bool) -> None:
+    def _check_ids(self) -> None:
         blanks = 0
-        for value, where in self._ids():
-            if len(value) > limits.ID_CHARACTERS:
-                fix = "Name another column with --id-column"
-                raise limits.past_limit(
-                    f"The id of {where}", limits.ID_CHARACTERS, "characters", fix
-                )
-            if named and not value:
-                raise QindexError(f"{where} has no id. Give it one, or leave out --id-column.")
-            blanks += not value
-        if repeat := first_repeat(each for each in self._ids() if each[0]):
-            fault = f"{repeat[1]} repeats the id {repeat[0]!r}"
-            if named:
-                raise QindexError(f"{fault}. Correct it, or leave out --id-column.")
-            log.warning("%s, so rows get new ids and that column is kept as metadata.", fault)
-            self.repeated_id = self._id_columns()[0]
-            self._layouts = [replace(layout, id=None) for layout in self._layouts]
-        elif blanks:
-            log.warning("Rows with no id, which get new ones: %d.", blanks)
+        with closing(sqlite3.connect("")) as seen:  # on disk, so that memory need not hold them
+            seen.execute("create table ids (id text primary key) without rowid")
+            for layout in (each for each in self._layouts if "id" in each.places):
+                for row, (value, *_) in layout:
+                    where = f"{layout.table.source}, row {row},"
+                    if len(value) > limits.ID_CHARACTERS:
+                        what, fix = f"The id of {where}", "Name another column with --id-column"
+                        raise limits.past_limit(what, limits.ID_CHARACTERS, "characters", fix)
+                    if not value and self._chosen.id:
+                        raise QindexError(
+                            f"{where} has no id. Give it one, or leave out --id-column."
+                        )
+                    blanks += not value
+                    insert = "insert or ignore into ids values (?)"
+                    if value and not seen.execute(insert, [value]).rowcount:
+                        self._give_up_ids(f"{where} repeats the id {value!r}")
+                        return
+                    self.next_id = max(self.next_id, int(value) + 1 if value.isdecimal() else 0)
+        if blanks:
+            log.warning("Rows with no id: %d.", blanks)
+
+    def _give_up_ids(self, fault: str) -> None:
+        if self._chosen.id or self._schema:
+            raise QindexError(f'{fault}. Correct it, or take the rows as new with --id-column "".')
+        log.warning("%s, so rows get new ids and that column is kept as metadata.", fault)
+        self.next_id = 1
+        for layout in (each for each in self._layouts if "id" in each.places):
+            at = layout.places.pop("id")
+            name = storable(layout.table.columns[at])
+            layout.metadata = {
+                f"{name} ({at + 1})" if name in layout.metadata else name: at
+            } | layout.metadata
 
 
-def read_questions(
-    source: Source, columns: Columns, encoding: str | None = None, sheet: str | None = None
-) -> Corpus:
+def read_source(
+    source: Source,
+    key: Role,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    header: bool = True,
+) -> list[Table]:
     if isinstance(source, Mapping):
         raise QindexError("One dict is not a corpus. Give a list of dicts, or a DataFrame.")
     if isinstance(source, io.IOBase):
@@ -191,36 +212,45 @@ def read_questions(
     items = iter(
         [Path(source)] if isinstance(source, str | os.PathLike) else python_records(source)
     )
-    opening = list(islice(items, 1))
-    if opening and isinstance(opening[0], os.PathLike):
-        tables = read_tables([*opening, *items], columns.question_role, encoding, sheet)
-    else:
-        records = enumerate(chain(opening, items), start=1)
-        tables = [records_table(_PYTHON, records, columns.question or "question")]
-        if (
-            opening
-            and isinstance(opening[0], str)
-            and all(map(os.path.isfile, tables[0].sample[0]))
-        ):
-            raise QindexError("These strings are the names of files. Give each as a Path.")
-    return Corpus(tables, columns)
+    first = list(islice(items, 1))
+    if first and isinstance(first[0], os.PathLike):
+        return read_tables([*first, *items], key, encoding, sheet, header)
+    table = records_table(PYTHON, enumerate(chain(first, items), start=1), key)
+    if first and isinstance(first[0], str) and all(map(os.path.isfile, table.sample[0])):
+        raise QindexError("These strings are the names of files. Give each as a Path.")
+    return [reported(table)]
+
+
+def read_questions(
+    source: Source,
+    chosen: Columns,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    header: bool = True,
+) -> Corpus:
+    """For a new index."""
+    return Corpus(
+        read_source(source, Schema().key(chosen.question), encoding, sheet, header), chosen
+    )
 
 
 def one_question(
     text: str, row_id: str | None, answer: str | None, metadata: Mapping[str, object]
-) -> Corpus:
+) -> Table:
     """What is None has no column, so that an update keeps it."""
-    record = {"question": text, "id": row_id or None, "answer": answer}
-    record = {name: cell for name, cell in record.items() if cell is not None}
-    fields = {**record, roles.METADATA_PREFIX.rstrip("."): metadata}
-    return Corpus([records_table(_PYTHON, [(1, fields)], "question")], Columns("question"))
+    fields = {"question": text, "id": row_id or None, "answer": answer, "metadata": metadata}
+    record = {name: cell for name, cell in fields.items() if cell is not None}
+    return reported(records_table(PYTHON, [(1, record)], roles.QUESTION))
 
 
 def read_queries(
-    files: Files, column: str | None = None, encoding: str | None = None, sheet: str | None = None
+    files: Files,
+    column: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    header: bool = True,
 ) -> Iterator[str]:
     """The question of every row, even an empty one, so that results line up with the files."""
-    columns = Columns(column)
-    tables = read_tables(files, columns.question_role, encoding, sheet)
-    places = [(table, ColumnFinder(table, columns).question()) for table in tables]
+    tables = read_tables(files, Schema().key(column), encoding, sheet, header)
+    places = [(table, ColumnFinder(table, Columns(column)).question()) for table in tables]
     return (cells[place] for table, place in places for _, cells in table)

@@ -1,6 +1,9 @@
-"""The columns that qindex finds by name. Case, hamza, spaces and underscores do not count."""
+"""What shows a column's role: its name, or the look of its cells."""
+
+import re
 
 from qindex.io.table import Role
+from qindex.text import fold
 
 QUESTION = Role(
     (
@@ -29,10 +32,6 @@ ANSWER = Role(
     flag="--answer-column",
     stems=("answer", "reply", "جواب", "إجابة", "إجابات"),
 )
-# The asker's own text, and so not the answer.
-DETAILS = Role(
-    ("body", "description", "details", "message", "notes", "الوصف", "التفاصيل", "ملاحظات")
-)
 FIRST_QUESTION = Role(("question1", "q1", "sentence1", "السؤال الأول", "سؤال 1", "السؤال 1"))
 SECOND_QUESTION = Role(("question2", "q2", "sentence2", "السؤال الثاني", "سؤال 2", "السؤال 2"))
 LABEL = Role(("label", "duplicate", "is duplicate", "مكرر"))
@@ -40,6 +39,62 @@ PAIR_ID = Role(("QuestionPairID", "pair id", "id"))
 GROUP = Role(("group", "intent", "المجموعة"))
 FAMILY = Role(("family",))
 SPLIT = Role(("split",))
-ALL = (QUESTION, ID, ANSWER, FIRST_QUESTION, SECOND_QUESTION, LABEL, PAIR_ID, GROUP, FAMILY, SPLIT)
+ALL = (
+    *(QUESTION, TITLE, ID, ANSWER, FIRST_QUESTION, SECOND_QUESTION),
+    *(LABEL, PAIR_ID, GROUP, FAMILY, SPLIT),
+)
 
 METADATA_PREFIX = "metadata."  # a column so named is metadata, whatever follows
+
+_WORD = re.compile(r"[^\W\d_]+")
+_NUMBER = re.compile(r"[\s.,:/+-]*\d[\d\s.,:/+-]*")
+
+
+def words_of(cell: str) -> list[str]:
+    return _WORD.findall(fold(cell))
+
+
+_OPENERS = words_of(
+    "ما ماذا ماهو ماهي كيف كيفية هل متى أين لماذا كم أي شو ايش إيه ليش وين شلون فين ازاي واش "
+    "what how why when where who which can is are do does should"
+)
+_ASPECTS = words_of(
+    "author by user name date time count views votes type category "
+    "صاحب كاتب اسم مقدم المستخدم تاريخ وقت عدد نوع تصنيف"
+)
+_NOTES = words_of("note notes comment comments ملاحظة ملاحظات الملاحظات تعليق تعليقات")
+_PRIVATE = words_of("private internal staff داخلي داخلية الداخلية خاص خاصة الخاصة سرية")
+_DETAILS = words_of("body description details message excerpt raw cooked الوصف التفاصيل الرسالة")
+_CONTENT = words_of("content post text المحتوى محتوى النص نص المشاركة المنشور")
+
+
+def asks(cell: str) -> bool:
+    opening = words_of(cell[:100])[:1]
+    return bool(opening) and (opening[0] in _OPENERS or any(mark in cell[-20:] for mark in "?؟"))
+
+
+def is_value(cell: str) -> bool:
+    """Rather than the name of a column."""
+    return bool(_NUMBER.fullmatch(cell[:100])) or asks(cell) or len(words_of(cell[:200])) > 5
+
+
+def could_be_name(cell: str) -> bool:
+    return not is_value(cell) and len(words_of(cell[:200])) < 3
+
+
+def is_aspect(name: str) -> bool:
+    """Whether a column is only about a question or an answer, as `answered_by` is."""
+    return _holds(name, _ASPECTS)
+
+
+def is_details(name: str, under_a_title: bool = False) -> bool:
+    """Whether a column is the asker's own text, or a remark, and so not the answer."""
+    return _holds(name, _DETAILS + _NOTES + _CONTENT * under_a_title)
+
+
+def is_private(name: str) -> bool:
+    return not name.startswith(METADATA_PREFIX) and _holds(name, _PRIVATE) and _holds(name, _NOTES)
+
+
+def _holds(name: str, words: list[str]) -> bool:
+    return not set(words_of(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))).isdisjoint(words)

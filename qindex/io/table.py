@@ -1,21 +1,22 @@
 """Rows of text under named columns, wherever they came from."""
 
+import marshal
 import re
-from collections.abc import Iterable, Iterator
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
-from typing import Self, TypeAlias
+from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 from qindex import limits
 from qindex.errors import QindexError, some_names
-from qindex.io.spool import Spool
 from qindex.text import fold
 
+Item = TypeVar("Item")
 Row: TypeAlias = tuple[int, list[str]]  # its number, as a spreadsheet counts them, and its cells
-
-_SAMPLE_ROWS = 500
-_SAMPLE_CHARACTERS = 1000
+SparseRow: TypeAlias = tuple[int, Sequence[str | None]]  # None is absent, which is not empty
 
 
 def header_key(name: str) -> str:
@@ -44,20 +45,46 @@ class Role:
         return key in self.keys or any(header_key(stem) in key for stem in self.stems)
 
 
-@dataclass(frozen=True)
+class Spool(Generic[Item]):
+    """Plain data to go through again and again. Past a megabyte it is kept on disk."""
+
+    def __init__(self, items: Iterable[Item]) -> None:
+        self._file = tempfile.SpooledTemporaryFile(1 << 20)  # noqa: SIM115 - closed with the spool
+        weakref.finalize(self, self._file.close)
+        self._length = 0
+        item: Any
+        for item in items:
+            packed = marshal.dumps(item)
+            self._file.write(len(packed).to_bytes(8) + packed)
+            self._length += 1
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[Item]:
+        offset = 0
+        for _ in range(self._length):
+            self._file.seek(offset)  # another iterator may have moved it
+            size = int.from_bytes(self._file.read(8))
+            offset += 8 + size
+            yield marshal.loads(self._file.read(size))
+
+
+@dataclass
 class Table:
     source: str
     columns: list[str]
-    spool: Spool[Row]  # a row may lack its last cells
-    notes: list[str] = field(default_factory=list)  # on how it was read, for the user
+    spool: Spool[SparseRow]  # a row may lack its last cells
+    has_header: bool = True
+    warnings: list[str] = field(default_factory=list)  # of what was left out
 
     @classmethod
-    def of(cls, source: str, columns: list[str], rows: Iterable[Row]) -> Self:
+    def of(cls, source: str, columns: list[str], rows: Iterable[SparseRow]) -> Self:
         """`columns` may grow while the rows are read."""
 
-        def checked() -> Iterator[Row]:
+        def checked() -> Iterator[SparseRow]:
             for row, cells in rows:
-                if sum(map(len, cells)) > limits.ROW_CHARACTERS:
+                if sum(map(len, filter(None, cells))) > limits.ROW_CHARACTERS:
                     raise row_too_long(f"{source}, row {row},")
                 if len(columns) > limits.COLUMNS:
                     raise limits.past_limit(source, limits.COLUMNS, "columns", "Remove some")
@@ -69,16 +96,16 @@ class Table:
         return len(self.spool)
 
     def __iter__(self) -> Iterator[Row]:
+        return ((row, [cell or "" for cell in cells]) for row, cells in self.sparse_rows())
+
+    def sparse_rows(self) -> Iterator[SparseRow]:
         width = len(self.columns)
-        return ((row, cells + [""] * (width - len(cells))) for row, cells in self.spool)
+        return ((row, [*cells, *[None] * (width - len(cells))]) for row, cells in self.spool)
 
     @cached_property
     def sample(self) -> list[list[str]]:
         """For each column, the start of its first cells."""
-        rows = [
-            [cell[:_SAMPLE_CHARACTERS].strip() for cell in cells]
-            for _, cells in islice(self, _SAMPLE_ROWS)
-        ]
+        rows = [[cell[:1000].strip() for cell in cells] for _, cells in islice(self, 500)]
         return [[cells[place] for cells in rows] for place in range(len(self.columns))]
 
     def find(self, role: Role) -> int | None:

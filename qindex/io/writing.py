@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -11,10 +12,20 @@ from typing import Any, TypeAlias
 
 from qindex.errors import QindexError
 from qindex.files import replacing
-from qindex.io.formulas import guard
 from qindex.json_line import json_line
 
 Cells: TypeAlias = Iterable[Sequence[str]]
+
+# What a spreadsheet would run as a formula. Apostrophes get one more, so that it can be undone.
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+
+
+def guard(cell: str) -> str:
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def unguard(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def check_destination(

@@ -8,15 +8,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from itertools import count
 
 import numpy as np
 
 from qindex.errors import DamagedError, QindexError
-from qindex.io.questions import Corpus, Question
+from qindex.io.columns import Schema
+from qindex.io.questions import Corpus
 from qindex.model.matcher import Matcher
 from qindex.model.saved import SavedModel
-from qindex.search.changes import Encoder, lots_of, put
-from qindex.stores.session import About, Session, StoredModel, Verdict
+from qindex.search.changes import Encoder, batched, new_row, put, schema_of
+from qindex.stores.session import About, Session, StoredModel, StoredRow, Verdict
 from qindex.stores.sqlite import SqliteFile
 from qindex.stores.store import Store
 from qindex.types import Floats
@@ -30,9 +32,9 @@ class Contents:
 
     model: SavedModel
     encoder: Encoder
-    questions: Iterable[Question]
+    rows: Iterable[StoredRow]
     count: int
-    columns: list[str]
+    schema: Schema
     next_id: int
     verdicts: Sequence[Verdict] = ()
 
@@ -44,27 +46,50 @@ def model_of(session: Session) -> SavedModel:
     return model
 
 
+def model_to_keep(store: Store) -> SavedModel | None:
+    """That of the index being replaced, with its threshold."""
+    if not store.exists():
+        return None
+    try:
+        with store.reading() as session:
+            return model_of(session)
+    except DamagedError:
+        log.warning("The old index is damaged, so its model and threshold cannot be kept.")
+        return None
+
+
+def carried_over(old: SavedModel | None, new: SavedModel) -> SavedModel:
+    """A threshold is of one model's scores, so it lasts as long as the model does."""
+    if old and old.fingerprint != new.fingerprint:
+        log.warning(
+            "The model changes from %s to %s, and the threshold from %g to %g. "
+            "If the index was calibrated, run `qindex calibrate` again.",
+            *(old.name, new.name, old.threshold, new.threshold),
+        )
+    return old if old and old.fingerprint == new.fingerprint else new
+
+
 def contents_of_corpus(corpus: Corpus, matcher: Matcher) -> Contents:
+    free_ids = count(corpus.next_id)
+    rows = (new_row(given, position, free_ids) for position, given in enumerate(corpus, start=1))
     encoder = Encoder.of(matcher)
-    return Contents(
-        matcher.model, encoder, corpus, len(corpus), corpus.metadata_columns, corpus.next_id
-    )
+    return Contents(matcher.model, encoder, rows, len(corpus), corpus.schema, corpus.next_id)
 
 
 def contents_of_index(source: Session, matcher: Matcher) -> Contents:
     """For this model. The stored vectors serve if it is the one that made them."""
 
-    def stored_vectors(forms: list[str]) -> Floats:
-        numbers = source.numbers_of(forms)
-        return source.vectors(np.array([numbers[form] for form in forms]))
+    def stored_vectors(texts: list[str]) -> Floats:
+        text_ids = source.numbers_of(texts)
+        return source.vectors(np.array([text_ids[text] for text in texts]))
 
-    same = matcher.model.fingerprint == source.about.fingerprint
+    encoder, same = Encoder.of(matcher), matcher.model.fingerprint == source.about.fingerprint
     return Contents(
-        model_of(source) if same else matcher.model,  # with its calibrated threshold
-        Encoder(matcher.normalise, stored_vectors) if same else Encoder.of(matcher),
-        (Question(row.id, row.question, row.answer, row.metadata) for row in source.all_rows()),
+        matcher.model,
+        encoder._replace(encode=stored_vectors) if same else encoder,
+        source.all_rows(),
         source.counts()[0],
-        source.columns,
+        schema_of(source),
         int(source.about.next_id),
         source.verdicts(),
     )
@@ -83,26 +108,20 @@ def fill(draft: SqliteFile, contents: Contents, progress: bool) -> None:
         built=datetime.now(UTC).isoformat(timespec="seconds"),
         fingerprint=contents.model.fingerprint,
         next_id=str(contents.next_id),
-        columns=json.dumps(contents.columns),
+        columns=json.dumps(contents.schema.metadata),
+        schema=contents.schema.stored(),
         vector_size=contents.model.vector_size,
     )
     if not (earlier_texts := _resume(draft, about, contents.model)):
         draft.create(about, StoredModel(contents.model.settings, contents.model.weights))
     with progress_bar(contents.count, progress) as advance:
-        for lot in lots_of(contents.questions):
+        for batch in batched(contents.rows):
             with draft.writing() as session:
-                put(session, lot, {}, contents.encoder)
-            advance(len(lot))
+                put(session, batch, contents.encoder)
+            advance(len(batch))
     with draft.writing() as session:
         session.drop_unused(range(earlier_texts))  # the file may have changed meanwhile
         session.put_verdicts(contents.verdicts)
-
-
-def warn_of_lost_threshold(store: Store, model: SavedModel) -> None:
-    with suppress(QindexError), store.reading() as session:  # there may be none, or none of use
-        old = model_of(session)
-        if old.fingerprint == model.fingerprint and old.threshold != model.threshold:
-            log.warning("The index had been calibrated. Run `qindex calibrate` again.")
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The threshold that gives a wanted precision on a user's own pairs, and what to expect of it."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from qindex.types import Flags, Floats
 
 _LEAST_OF_EACH = 5
 _FOLDS = 50
+_AIMS = 6
 
 
 @dataclass(frozen=True)
@@ -56,19 +58,32 @@ def fit_threshold(
     scores: Floats, labels: Flags, precision: float
 ) -> tuple[float, Estimate, Estimate]:
     """The threshold, and the precision and recall to expect on other pairs."""
-    threshold, reached = _lowest_threshold(scores, labels, precision)
-    if reached < precision:
-        raise QindexError(
-            f"No threshold shows a precision of {precision:g} on these pairs; the most is "
-            f"{np.floor(100 * reached) / 100:g}. Ask for less, label more pairs, or adapt the "
-            "model with `qindex train --from`."
-        )
+    most = _lowest_threshold(scores, labels, 1)[1]
+    if most < precision:
+        raise _out_of_reach(precision, f"on these pairs; the most is {_floor(most):g}")
     # A threshold flatters the pairs that chose it, so each is judged by one chosen without it.
-    called = np.empty_like(labels)
-    for fold in np.array_split(np.random.default_rng(0).permutation(len(labels)), _FOLDS):
-        others = np.delete(scores, fold), np.delete(labels, fold)
-        called[fold] = scores[fold] >= _lowest_threshold(*others, precision)[0]
-    return threshold, _estimate(labels[called]), _estimate(called[labels])
+    folds = np.array_split(np.random.default_rng(0).permutation(len(labels)), _FOLDS)
+    best = 0.0
+    for aim in np.linspace(precision, most, _AIMS):  # higher, until that shows the precision too
+        called = np.empty_like(labels)
+        for fold in folds:
+            others = np.delete(scores, fold), np.delete(labels, fold)
+            called[fold] = scores[fold] >= _lowest_threshold(*others, aim)[0]
+        if (expected := _estimate(labels[called])).expected >= precision:
+            return _lowest_threshold(scores, labels, aim)[0], expected, _estimate(called[labels])
+        best = max(best, expected.expected)
+    raise _out_of_reach(precision, f"on pairs that did not choose it; the most is {_floor(best):g}")
+
+
+def _out_of_reach(precision: float, where: str) -> QindexError:
+    return QindexError(
+        f"No threshold shows a precision of {precision:g} {where}. "
+        "Ask for less, label more pairs, or adapt the model with `qindex train --from`."
+    )
+
+
+def _floor(share: float) -> float:
+    return math.floor(100 * share) / 100
 
 
 def _distinct(

@@ -1,18 +1,30 @@
 """Adding, updating and removing rows, inside a transaction."""
 
 import json
+import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import cache
+from itertools import count, islice
+from typing import NamedTuple, Self, TypeVar
 
 from qindex.errors import NotFoundError, QindexError, some_names
+from qindex.io.columns import Schema
 from qindex.io.questions import Corpus, Question
+from qindex.io.roles import ANSWER
 from qindex.model.matcher import Matcher
 from qindex.stores.session import Session, StoredRow
+from qindex.text import normalise
 from qindex.types import Floats
 
-_ROWS_AT_ONCE = 2048
-_CHARACTERS_AT_ONCE = 20_000_000
+log = logging.getLogger(__name__)
+
+_BATCH_ROWS = 2048
+_BATCH_CHARACTERS = 20_000_000
+_NO_TEXT_ID = -1  # until `put` gives the row one
+
+Entry = TypeVar("Entry", Question, StoredRow)
 
 
 @dataclass(frozen=True)
@@ -25,9 +37,8 @@ class Changes:
     encoded: int
 
 
-@dataclass(frozen=True)
-class Encoder:
-    form: Callable[[str], str]
+class Encoder(NamedTuple):
+    normalise: Callable[[str], str]
     encode: Callable[[list[str]], Floats]
 
     @classmethod
@@ -35,62 +46,41 @@ class Encoder:
         return cls(matcher.normalise, matcher.encode)
 
 
-def lots_of(questions: Iterable[Question]) -> Iterator[list[Question]]:
-    lot: list[Question] = []
+def batched(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    batch: list[Entry] = []
     characters = 0
-    for question in questions:
-        lot.append(question)
-        characters += len(question.text) + len(question.answer or "")
-        if len(lot) == _ROWS_AT_ONCE or characters > _CHARACTERS_AT_ONCE:
-            yield lot
-            lot, characters = [], 0
-    if lot:
-        yield lot
+    for entry in entries:
+        batch.append(entry)
+        characters += len(entry.question or "") + len(entry.answer or "")
+        if len(batch) == _BATCH_ROWS or characters > _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
 
 
-def add(
-    session: Session, corpus: Corpus, encoder: Encoder, advance: Callable[[int], object]
-) -> Changes:
-    """An update keeps the answer and the metadata for which the corpus has no column."""
-    if corpus.repeated_id and corpus.repeated_id not in session.columns and session.last_position():
-        raise QindexError(
-            f"The column '{corpus.repeated_id}' repeats an id, so its rows could update nothing. "
-            'Correct it, or add them all as new with --id-column "".'
-        )
-    first_text, left = session.about.next_text, set()
-    ids: dict[str, list[str]] = {"added": [], "updated": [], "unchanged": []}
-    columns = list(dict.fromkeys([*session.columns, *corpus.metadata_columns]))
-    next_id = max(int(session.about.next_id), corpus.next_id)
-    session.note(columns=json.dumps(columns), next_id=str(next_id))
-    for lot in lots_of(corpus):
-        before = session.rows_by_id(question.id for question in lot)
-        lot = [_merged(question, before.get(question.id), corpus) for question in lot]
-        for row in put(session, lot, before, encoder):
-            old = before.get(row.id)
-            ids["added" if old is None else "unchanged" if old == row else "updated"].append(row.id)
-        left |= {row.text for row in before.values()}
-        advance(len(lot))
-    session.drop_unused(left)  # only now, for a later row may have taken over the text
-    return Changes(**ids, encoded=session.about.next_text - first_text)
+def schema_of(session: Session) -> Schema:
+    """An index of format 2 recorded only its metadata's columns, and whether it has answers."""
+    if session.about.schema:
+        return Schema.parse(session.about.schema, session.columns)
+    has_answers = session.counts()[2]
+    return Schema({} if has_answers else {"answer": []}, session.columns, upgraded=True)
 
 
-def put(
-    session: Session, lot: Sequence[Question], before: dict[str, StoredRow], encoder: Encoder
-) -> list[StoredRow]:
-    """Store questions in place of the rows that were there `before`, or else after the last."""
-    forms = [encoder.form(question.text) for question in lot]
-    numbers = session.numbers_of(forms)
-    if new := [form for form in dict.fromkeys(forms) if form not in numbers]:
-        numbers |= session.add_texts(new, encoder.encode(new))
-    rows, next_id, last = [], int(session.about.next_id), session.last_position()
-    for (row_id, *cells), form in zip(lot, forms, strict=True):
-        if not row_id:
-            row_id, next_id = str(next_id), next_id + 1
-        position = before[row_id].position if row_id in before else (last := last + 1)
-        rows.append(StoredRow._make([position, row_id, *cells, numbers[form], False]))
-    session.put_rows(row for row in rows if row != before.get(row.id))
-    session.note(next_id=str(next_id))
-    return rows
+def new_row(given: Question, position: int, free_ids: Iterator[int]) -> StoredRow:
+    row_id = given.id or str(next(free_ids))
+    return _merged(StoredRow(position, row_id, "", None, {}, _NO_TEXT_ID, not given.id), given)
+
+
+def put(session: Session, rows: Sequence[StoredRow], encoder: Encoder) -> None:
+    """Store rows at their positions. Only new texts are encoded."""
+    texts = [encoder.normalise(row.question) for row in rows]
+    text_ids = session.numbers_of(texts)
+    if new := [text for text in dict.fromkeys(texts) if text not in text_ids]:
+        text_ids |= session.add_texts(new, encoder.encode(new))
+    session.put_rows(row._replace(text=text_ids[t]) for row, t in zip(rows, texts, strict=True))
+    made_up = (int(row.id) + 1 for row in rows if row.made_up)
+    session.note(next_id=str(max([int(session.about.next_id), *made_up])))
 
 
 def remove(session: Session, ids: Sequence[str]) -> None:
@@ -103,15 +93,146 @@ def remove(session: Session, ids: Sequence[str]) -> None:
     session.drop_unused({row.text for row in rows.values()})
 
 
-def _merged(new: Question, old: StoredRow | None, corpus: Corpus) -> Question:
-    if old is None:
-        return new
-    if corpus.ids_are_guessed and new.text != old.question:
-        raise QindexError(
-            f"The id {new.id!r} is that of another question, and its column was only guessed. "
-            "To update rows by it, name it with --id-column; to add them, remove it."
+class Addition:
+    """One corpus on its way into an index. With `by_hand`, it is one question that was typed."""
+
+    def __init__(self, session: Session, corpus: Corpus, encoder: Encoder, by_hand: bool) -> None:
+        self._session, self._corpus, self._encoder = session, corpus, encoder
+        self._by_hand, self._schema = by_hand, corpus.schema
+        self._ids_are_guessed, self._ids_are_ours = corpus.ids_are_guessed, self._has_our_ids()
+        self._last_before = session.last_position()
+        self._positions = count(self._last_before + 1)
+        self._free_ids = count(max(int(session.about.next_id), corpus.next_id))
+        self._ids: dict[str, list[str]] = {"added": [], "updated": [], "unchanged": []}
+        self._left_texts: set[int] = set()
+        self._moved: list[str] = []
+        self._unknown: list[str] = []
+
+    def run(self, advance: Callable[[int], object]) -> Changes:
+        session, corpus, first_text = self._session, self._corpus, self._session.about.next_text
+        self._check_inferred_answers()
+        session.note(
+            schema=(schema_of(session) if self._by_hand else self._schema).stored(),
+            columns=json.dumps(self._schema.metadata),
+            next_id=str(max(int(session.about.next_id), corpus.next_id)),
         )
-    given = corpus.metadata_columns
-    kept = {name: cell for name, cell in old.metadata.items() if name not in given}
-    answer = new.answer if corpus.has_answers else old.answer
-    return new._replace(answer=answer, metadata=kept | new.metadata)
+        # Rows with ids go first, since they may change a row that one without would repeat.
+        for has_id, rows_for in ((True, self._by_id), (False, self._by_content)):
+            for batch in batched(given for given in corpus if bool(given.id) == has_id):
+                put(session, list(rows_for(batch)), self._encoder)
+                advance(len(batch))
+        session.drop_unused(self._left_texts)  # only now, for a later row may have taken one over
+        if self._moved:
+            message = "Ids that qindex had made up were needed, so %d rows have new ones: %s."
+            log.warning(message, len(self._moved), some_names(self._moved))
+        if self._unknown:
+            message = "Skipped for having a new id and no question: %d rows (%s)."
+            log.warning(message, len(self._unknown), some_names(self._unknown))
+        return Changes(**self._ids, encoded=session.about.next_text - first_text)
+
+    def _by_id(self, batch: list[Question]) -> Iterator[StoredRow]:
+        stored = self._session.rows_by_id(given.id for given in batch)
+        for given in batch:
+            old = stored.get(given.id)
+            if old and old.made_up and _differs(old, given) and not self._ids_are_ours:
+                moved = old._replace(id=str(next(self._free_ids)))
+                self._moved.append(f"{old.id} is now {moved.id}")
+                yield self._counted("updated", moved)
+                old = None
+            if old is None and given.question is None:
+                self._unknown.append(given.id)
+            elif old is None:
+                yield self._added(given)
+            elif (row := _merged(old, given)) == old:
+                self._counted("unchanged", old)
+            else:
+                self._check_id(old, given)
+                self._left_texts.add(old.text)
+                yield self._counted("updated", row)
+
+    def _by_content(self, batch: list[Question]) -> Iterator[StoredRow]:
+        """A row with no id never changes one that is there, and is new unless it repeats one."""
+        texts = [] if self._by_hand else [self._encoder.normalise(q.question or "") for q in batch]
+        stored = self._session.rows_of_all(self._session.numbers_of(texts).values())
+        earlier = [row for row in reversed(stored) if row.position <= self._last_before]
+
+        @cache
+        def rows_by_cells(answered: bool, *columns: str) -> dict[tuple[object, ...], StoredRow]:
+            return {_cells(row, answered, columns): row for row in earlier}
+
+        for given in batch:
+            answered, columns = given.answer is not None, tuple(given.metadata)
+            if twin := rows_by_cells(answered, *columns).get(_cells(given, answered, columns)):
+                self._counted("unchanged", twin)
+            else:
+                yield self._added(given)
+
+    def _has_our_ids(self) -> bool:
+        """As an edited export has, or a question typed for an index that has no other ids."""
+        if self._by_hand:
+            own = "select 1 from questions where not made_up limit 1"
+            return bool(self._corpus.headers("id")) and not self._session.run(own)
+        differing: Counter[bool] = Counter()
+        for batch in batched(given for given in self._corpus if given.id and given.question):
+            stored = self._session.rows_by_id(given.id for given in batch)
+            both = ((stored.get(given.id), given) for given in batch)
+            differing.update(_differs(old, given) for old, given in both if old and old.made_up)
+        return differing[False] > differing[True]
+
+    def _check_id(self, old: StoredRow, given: Question) -> None:
+        if self._by_hand or old.made_up or not _differs(old, given):
+            return
+        if self._ids_are_guessed:
+            doubt = "its column was only guessed"
+        elif self._schema.upgraded and not self._schema.trusted_id and _unrelated(old, given):
+            doubt = "an earlier qindex may have made it up"
+        else:
+            return
+        raise QindexError(
+            f"The id {old.id!r} is that of another question, and {doubt}. To update rows by it, "
+            'name its column with --id-column; to add them as new, give --id-column "".'
+        )
+
+    def _check_inferred_answers(self) -> None:
+        """Only an upgraded index infers them, and a column of remarks looks much the same."""
+        session, headers = self._session, self._corpus.inferred("answer")
+        if headers and not all(map(ANSWER.is_named, headers)):
+            some = session.listed(given.answer or "" for given in islice(self._corpus, 500))
+            if not session.run(
+                f"select 1 from questions where answer {session.AMONG} limit 1", some
+            ):
+                raise QindexError(
+                    f"The index did not record its column of answers, which may be '{headers[0]}'. "
+                    'Name it with --answer-column, or give --answer-column "" if the file has none.'
+                )
+
+    def _added(self, given: Question) -> StoredRow:
+        return self._counted("added", new_row(given, next(self._positions), self._free_ids))
+
+    def _counted(self, kind: str, row: StoredRow) -> StoredRow:
+        self._ids[kind].append(row.id)
+        return row
+
+
+def _merged(old: StoredRow, given: Question) -> StoredRow:
+    return old._replace(
+        question=given.question or old.question,
+        answer=old.answer if given.answer is None else given.answer or None,
+        metadata={name: cell for name, cell in (old.metadata | given.metadata).items() if cell},
+    )
+
+
+def _cells(row: Question | StoredRow, answered: bool, columns: Sequence[str]) -> tuple[object, ...]:
+    answer = (row.answer or "") if answered else None
+    return row.question, answer, *(row.metadata.get(name, "") for name in columns)
+
+
+def _differs(old: StoredRow, given: Question) -> bool:
+    new = given.question
+    return new not in (None, old.question) and normalise(new or "") != normalise(old.question)
+
+
+def _unrelated(old: StoredRow, given: Question) -> bool:
+    """Unlike an edit, which keeps some word that is more than a particle."""
+    shared = set(normalise(old.question).split()) & set(normalise(given.question or "").split())
+    return old.id.isdecimal() and all(len(word) < 4 for word in shared)

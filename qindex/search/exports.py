@@ -46,6 +46,7 @@ def write_groups(groups: Sequence[Group], path: Path) -> None:
 def _header_of(column: str) -> str:
     """A name that `build` would take for one of the main columns is marked as metadata."""
     rival = roles.QUESTION.is_hinted(column) or roles.ID.is_named(column)
-    if rival or roles.ANSWER.is_named(column) or column.startswith(roles.METADATA_PREFIX):
+    rival = rival or roles.ANSWER.is_named(column) or roles.is_private(column)
+    if rival or column.startswith(roles.METADATA_PREFIX):
         return roles.METADATA_PREFIX + column
     return column

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Self
 from qindex import limits
 from qindex.errors import NotFoundError, QindexError
 from qindex.io.columns import Columns
-from qindex.io.pairs import PairSource, labelled_pairs_from
-from qindex.io.questions import Corpus, Source, one_question, read_questions
+from qindex.io.pairs import PairSource, labelled_pairs_from, pairs_from
+from qindex.io.questions import Corpus, Source, one_question, read_questions, read_source
+from qindex.io.table import Table
 from qindex.io.writing import check_destination
 from qindex.model.device import Device, choose_device
 from qindex.model.explanation import Explanation, explain
 from qindex.model.matcher import Comparison, Matcher, require_words
+from qindex.model.saved import SavedModel
 from qindex.search import builder, changes, exports, filters
 from qindex.search.dedup import all_groups
 from qindex.search.pair_scores import PairScores
@@ -56,22 +58,29 @@ class Index:
         answer_column: str | None = None,
         sheet: str | None = None,
         encoding: str | None = None,
-        model: str | os.PathLike[str] = "default",
+        header: bool = True,
+        model: str | os.PathLike[str] | None = None,
         device: Device = "auto",
         replace: bool = False,
         progress: bool = False,
     ) -> Self:
-        """Index a file, a list of `Path`s, a DataFrame, or an iterable of strings or dicts."""
-        matcher = _searching_matcher(model, device)
-        store = store_at(path, on_gpu=matcher.device == "cuda")
+        """Index a file, a list of `Path`s, a DataFrame, or an iterable of strings or dicts.
+
+        An index that is replaced keeps its verdicts and, unless another is given, its model.
+        """
+        device, asked = choose_device(device), _searching_model(model) if model else None
+        store = store_at(path, on_gpu=device == "cuda")
         if not replace:
             builder.check_vacant(store)
-        corpus = read_questions(source, Columns(column, id_column, answer_column), encoding, sheet)
+        chosen = Columns(column, id_column, answer_column)
+        corpus = read_questions(source, chosen, encoding, sheet, header)
         with store.rebuilding() as draft:
             if not replace:
                 builder.check_vacant(store)  # another build may have finished meanwhile
+            old = builder.model_to_keep(store)
+            new = builder.carried_over(old, asked or old or SavedModel.load("default"))
+            matcher = Matcher(new, device)
             builder.fill(draft, builder.contents_of_corpus(corpus, matcher), progress)
-            builder.warn_of_lost_threshold(store, matcher.model)
         return cls(store, matcher)
 
     @classmethod
@@ -120,10 +129,13 @@ class Index:
         return self._search(map(as_text, texts), k, threshold, where)
 
     def compare_many(
-        self, pairs: Iterable[tuple[str, str]], *, threshold: float | None = None
+        self, pairs: PairSource, *, threshold: float | None = None
     ) -> list[Comparison]:
-        """As `Matcher.compare_many`, but a stored verdict overrules the model."""
-        found = self.matcher.compare_many(pairs, threshold=threshold)
+        """As `Matcher.compare_many`, but a stored verdict overrules the model.
+
+        Pairs may also be dicts, a DataFrame or a file, under `question1` and `question2`.
+        """
+        found = self.matcher.compare_many(pairs_from(pairs), threshold=threshold)
         with self._store.reading() as session:
             verdicts = Verdicts(session.verdicts_on(each.question1 for each in found))
         return list(map(verdicts.overrule, found))
@@ -152,11 +164,14 @@ class Index:
         answer_column: str | None = None,
         sheet: str | None = None,
         encoding: str | None = None,
+        header: bool = True,
         progress: bool = False,
     ) -> changes.Changes:
-        """Insert rows, or update those whose id is there. It takes what `build` takes."""
-        corpus = read_questions(source, Columns(column, id_column, answer_column), encoding, sheet)
-        return self._add(corpus, progress)
+        """Insert rows, or update those whose id is there. Columns are read as at the build."""
+        with self._store.reading() as session:
+            key = changes.schema_of(session).key(column)
+        tables = read_source(source, key, encoding, sheet, header)
+        return self._add(tables, Columns(column, id_column, answer_column), progress=progress)
 
     def add_question(
         self,
@@ -167,7 +182,9 @@ class Index:
         metadata: Mapping[str, object] | None = None,
     ) -> changes.Changes:
         require_words(question)
-        return self._add(one_question(question, id, answer, metadata or {}), progress=False)
+        table = one_question(question, id, answer, metadata or {})
+        chosen = Columns(*(name * (name in table.columns) for name in ("question", "id", "answer")))
+        return self._add([table], chosen, by_hand=True)
 
     def remove(self, ids: str | int | Iterable[str | int]) -> list[str]:
         """Delete rows, and give their ids. If one is unknown, none is deleted."""
@@ -200,16 +217,17 @@ class Index:
         replace: bool = False,
         progress: bool = False,
     ) -> Self:
-        """Write the index elsewhere. Only another model has to encode it again."""
-        device = self._matcher.device
-        other = _searching_matcher(model, device) if model else None
+        """Write the whole index elsewhere. Only another model has to encode it again."""
+        device, asked = self._matcher.device, _searching_model(model) if model else None
         store = store_at(destination, on_gpu=device == "cuda")
-        with store.rebuilding() as draft, self._store.reading() as source:
+        # The source is read under the destination's lock, so a move in place loses no write.
+        with store.rebuilding(keep_verdicts=False) as draft, self._store.reading() as source:
             if not replace:
                 builder.check_vacant(store)
-            contents = builder.contents_of_index(source, other or self._matcher_of(source))
-            builder.fill(draft, contents, progress)
-        return type(self)(store, Matcher(contents.model, device))
+            old = self._matcher_of(source).model
+            matcher = Matcher(builder.carried_over(old, asked or old), device)
+            builder.fill(draft, builder.contents_of_index(source, matcher), progress)
+        return type(self)(store, matcher)
 
     def review(self, kind: Kind = "doubtful", start: int = 0) -> ReviewPage:
         """A page of pairs for a moderator to judge."""
@@ -286,10 +304,14 @@ class Index:
                 self._settings = settings
             return self._matcher
 
-    def _add(self, corpus: Corpus, progress: bool) -> changes.Changes:
-        with self._store.writing() as session, builder.progress_bar(len(corpus), progress) as bar:
-            matcher = self._matcher_of(session)
-            return changes.add(session, corpus, changes.Encoder.of(matcher), bar)
+    def _add(
+        self, tables: list[Table], chosen: Columns, *, by_hand: bool = False, progress: bool = False
+    ) -> changes.Changes:
+        with self._store.writing() as session:
+            corpus = Corpus(tables, chosen, changes.schema_of(session))
+            encoder = changes.Encoder.of(self._matcher_of(session))
+            with builder.progress_bar(len(corpus), progress) as advance:
+                return changes.Addition(session, corpus, encoder, by_hand).run(advance)
 
     def _pair_scores(self, session: Session, threshold: float | None) -> PairScores:
         matcher = self._matcher_of(session)
@@ -306,7 +328,7 @@ class Index:
             yield from results
 
 
-def _searching_matcher(model: str | os.PathLike[str], device: Device) -> Matcher:
-    matcher = Matcher.load(model, device=device)
-    _ = matcher.model.vector_size  # a model that has no vectors says so before any work
-    return matcher
+def _searching_model(name: str | os.PathLike[str]) -> SavedModel:
+    model = SavedModel.load(name)
+    _ = model.vector_size  # a model that has no vectors says so before any work
+    return model

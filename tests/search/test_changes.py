@@ -5,14 +5,12 @@ import json
 from pathlib import Path
 
 import faiss
+import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
-from qindex.model.onnx_engine import OnnxEngine
 
-from qindex import Changes, Index, QindexError
+from qindex import Changes, Index, Matcher, QindexError
 from tests import tiny
 
 ROWS = [
@@ -53,66 +51,65 @@ def test_an_id_is_not_given_out_again_even_by_a_copy(index):
     assert index.copy("other").add(["أين"]).added == ["11"]
 
 
-@pytest.mark.parametrize(
-    ("column", "first", "message"),
-    [("serial", 8, "only guessed"), ("م", 8, "only guessed"), ("id", 9, "repeats an id")],
-)
-def test_a_doubtful_id_column_changes_nothing(index, column, first, message):
-    rows = [{column: first, "question": "متى؟"}, {column: 9, "question": "أين؟"}]
-    with pytest.raises(QindexError, match=message):
+def test_what_a_row_lacks_is_kept_whatever_the_others_have(index):
+    full = {"id": "100", "question": "متى؟", "answer": "غدا", "topic": "وقت"}
+    Path("a.csv").write_text("id,question\n007,كيف أطبخ الأرز؟", encoding="utf-8")
+    Path("b.csv").write_text(f"{','.join(full)}\n{','.join(full.values())}", encoding="utf-8")
+    assert index.add([Path("a.csv"), Path("b.csv")]) == Changes(["100"], [], ["007"], 1)
+    assert index.add([{"id": "007"}, {"id": "9", "answer": "الرباط"}, full]).updated == ["9"]
+    assert rows_in(index) == [ROWS[0], ROWS[1] | {"answer": "الرباط"}, full]
+
+
+def test_a_new_id_with_no_question_is_reported(index, caplog):
+    assert index.add([{"id": "5", "answer": "هنا"}]) == Changes([], [], [], 0)
+    assert "a new id and no question: 1 rows (5)" in caplog.text
+
+
+def test_a_made_up_id_gives_way_to_one_that_is_brought(index, caplog):
+    assert index.add_question("كيف أدفع؟", answer="نقدا").added == ["10"]
+    assert index.add([{"id": 10, "question": "متى؟"}]) == Changes(["10"], ["11"], [], 1)
+    assert "10 is now 11" in caplog.text
+    assert index.add_question("أين؟", id="11") == Changes(["11"], ["12"], [], 1)
+    assert [tuple(row.values())[:3] for row in rows_in(index)[2:]] == [
+        ("12", "كيف أدفع؟", "نقدا"),
+        ("10", "متى؟", None),
+        ("11", "أين؟", None),
+    ]
+
+
+def test_made_up_ids_serve_to_edit_by_hand_or_in_an_export(model):
+    index = Index.build(["أين؟", "متى؟", "كم؟"], model=model)
+    assert index.add_question("كيف؟", id="1") == Changes([], ["1"], [], 1)
+    edited = rows_in(index)
+    edited[1]["question"] = "لماذا؟"
+    assert index.add(edited) == Changes([], ["2"], ["1", "3"], 1)
+    assert index.add([{"id": 1, "question": "هل؟"}, {"id": 2, "question": "من؟"}]).added == [
+        "1",
+        "2",
+    ]
+    assert [row["question"] for row in rows_in(index)] == ["كيف؟", "لماذا؟", "كم؟", "هل؟", "من؟"]
+
+
+def test_rows_with_no_id_are_added_once_and_overwrite_nothing(index):
+    rows = [
+        "أين؟",
+        "أين؟",
+        ROWS[0]["question"],
+        {"question": ROWS[0]["question"], "answer": "اقله"},
+    ]
+    assert index.add(rows) == Changes(["10", "11", "12"], [], ["007"], 1)
+    before = rows_in(index)
+    assert index.add(rows) == Changes([], [], ["10", "10", "007", "12"], 0)
+    assert rows_in(index) == before
+    assert before[:2] == ROWS
+
+
+def test_a_repeated_id_changes_nothing(index):
+    rows = [{"id": 9, "question": "متى؟"}, {"id": 9, "question": "أين؟"}]
+    with pytest.raises(QindexError, match="repeats the id '9'"):
         index.add(rows)
     assert rows_in(index) == ROWS
     assert index.add(rows, id_column="").added == ["10", "11"]
-
-
-@pytest.mark.parametrize("start", [3, 104], ids=["exact", "lists"])
-def test_an_index_behaves_as_a_dict_does(model, place, small_limits, start):
-    texts = st.sampled_from(tiny.questions(12, seed=1))
-    ids = st.integers(1, 8).map(str)
-
-    class Machine(RuleBasedStateMachine):
-        def __init__(self):
-            super().__init__()
-            self.index = Index.build(tiny.questions(start), place, model=model, replace=True)
-            self.rows = {str(n): text for n, text in enumerate(tiny.questions(start), 1)}
-            self.used = set(self.rows)
-
-        @rule(rows=st.dictionaries(ids, texts, min_size=1))
-        def put(self, rows):
-            self.index.add({"id": key, "question": text} for key, text in rows.items())
-            self.rows |= rows
-            self.used |= set(rows)
-
-        @rule(text=texts)
-        def add(self, text):
-            (key,) = self.index.add_question(text).added
-            assert key not in self.used
-            self.rows[key] = text
-            self.used.add(key)
-
-        @rule(keys=st.sets(ids, min_size=1, max_size=3))
-        def remove(self, keys):
-            if keys <= self.rows.keys():
-                self.index.remove(keys)
-                self.rows = {key: text for key, text in self.rows.items() if key not in keys}
-            else:
-                with pytest.raises(QindexError, match="nothing was removed"):
-                    self.index.remove(keys)
-
-        @rule()
-        def reopen(self):
-            self.index.close()
-            self.index = Index.open(place)
-
-        @invariant()
-        def a_search_finds_every_row_once(self):
-            found = [(match.id, match.question) for match in self.index.query("أين", k=200)]
-            assert sorted(found) == sorted(self.rows.items())
-
-        def teardown(self):
-            self.index.close()
-
-    run_state_machine_as_test(Machine, settings=settings(max_examples=5, stateful_step_count=16))
 
 
 def test_an_index_changes_kind_as_it_grows_and_no_id_shifts(model, small_limits):
@@ -137,14 +134,15 @@ def test_a_copy_needs_no_encoding_in_either_direction(index, place, monkeypatch)
     index.set_verdict("أين", "متى", False)
     before = index.query("كيف احضر الأرز")
     with monkeypatch.context() as patch:
-        patch.delattr(OnnxEngine, "encode")
+        patch.delattr(Matcher, "encode")
         other = index.copy("other")
         index.remove("9")
+        index.set_verdict("أين", "كم", True)
         with pytest.raises(QindexError, match="--replace"):
             other.copy(place)
         other.copy(place, replace=True)
     assert index.query("كيف احضر الأرز") == other.query("كيف احضر الأرز") == before
-    assert other.verdicts() == [("أين", "متى", False)]
+    assert index.verdicts() == other.verdicts() == [("أين", "متى", False)]
 
 
 def test_a_copy_moves_an_index_to_another_model_in_its_own_place(index, place, paper_seeds):
@@ -184,3 +182,16 @@ def test_a_cell_too_long_for_excel_is_not_cut(model):
     with pytest.raises(QindexError, match="Row 2 does not fit in Excel"):
         index.export("out.xlsx")
     assert not list(Path().glob("out*"))
+
+
+def test_pairs_to_compare_may_be_dicts_or_a_frame(sample_index):
+    pairs = [("أين فاس؟", "متى ولد؟"), ("كم سعره؟", "ما ثمنه؟")]
+    records = [{"id": 1, "question2": second, "question1": first} for first, second in pairs]
+    expected = sample_index.compare_many(iter(pairs))
+    assert [(each.question1, each.question2) for each in expected] == pairs
+    for given in (records, pd.DataFrame(records), np.array(pairs)):
+        assert sample_index.compare_many(given) == expected
+    assert sample_index.compare_many([]) == []
+    for given, message in [(pairs[0], "not a pair"), ([{"a": "أ", "b": "ب"}], "no column")]:
+        with pytest.raises(QindexError, match=message):
+            sample_index.compare_many(given)

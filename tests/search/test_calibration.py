@@ -39,13 +39,31 @@ def test_fifty_pairs_give_the_precision_asked_and_honest_intervals():
     scores, labels = drawn(rng, 20_000)
     precisions, covered = [], []
     for _ in range(60):
-        threshold, precision, recall = fit_threshold(*drawn(rng, 50), 0.9)
+        try:
+            threshold, precision, recall = fit_threshold(*drawn(rng, 50), 0.9)
+        except QindexError:
+            continue
         called = scores >= threshold
         precisions.append(labels[called].mean())
         covered.append(precision.low <= precisions[-1] <= precision.high)
         covered.append(recall.low <= called[labels].mean() <= recall.high)
-    assert 0.89 < np.mean(precisions) < 0.94
+    assert len(precisions) > 55
+    assert 0.9 < np.mean(precisions) < 0.95
     assert np.mean(covered) > 0.9
+
+
+def test_no_threshold_is_given_that_is_expected_to_miss():
+    rng, refusals = np.random.default_rng(1), []
+    for _ in range(40):
+        labels = rng.random(26) < 0.4
+        try:
+            assert (
+                fit_threshold(probability(rng.normal(labels * 1.0)), labels, 0.8)[1].expected >= 0.8
+            )
+        except QindexError as error:
+            refusals.append(str(error))
+    assert len(refusals) < 40
+    assert any("on pairs that did not choose it" in refusal for refusal in refusals)
 
 
 def test_more_precision_costs_recall():
@@ -107,12 +125,15 @@ def test_an_index_rebuilt_with_another_model_is_calibrated_for_that_one(index, p
     assert again.threshold == expected.threshold != before.threshold
 
 
-def test_a_rebuild_says_that_it_drops_the_threshold(index, model, caplog):
-    Index.build(SAMPLE, model=model, replace=True).close()
-    assert "calibrate" not in caplog.text
+def test_a_threshold_lasts_as_long_as_the_model(index, model, caplog):
     index.calibrate(NEAR + FAR)
-    Index.build(SAMPLE, model=model, replace=True).close()
-    assert "Run `qindex calibrate` again" in caplog.text
+    before = index.info()
+    for asked in (None, model):
+        after = Index.build(SAMPLE, model=asked, replace=True).info()
+        assert (after.fingerprint, after.threshold) == (before.fingerprint, before.threshold)
+    assert "calibrate" not in caplog.text
+    assert Index.build(SAMPLE, model="fast", replace=True).info().threshold != before.threshold
+    assert "run `qindex calibrate` again" in caplog.text
 
 
 def test_calibration_error_is_the_mean_gap_over_tenths():

@@ -1,12 +1,15 @@
 import io
 import json
 import logging
+import re
+import zipfile
 from datetime import datetime
 from pathlib import Path
 
 import openpyxl
 import pandas as pd
 import pytest
+import xlsxwriter
 
 from qindex import QindexError
 from qindex.io.columns import Columns
@@ -38,13 +41,13 @@ def separated(separator):
     return CLEAN.replace(",", separator).replace(f"{separator} ثم", ", ثم")
 
 
-def read(content, name="corpus.csv", encoding=None, sheet=None, **columns):
+def read(content, name="corpus.csv", encoding=None, sheet=None, header=True, **columns):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return list(read_questions(name, Columns(**columns), encoding, sheet))
+    return list(read_questions(name, Columns(**columns), encoding, sheet, header))
 
 
 def rows(questions):
-    return [(question.id, question.text, question.answer) for question in questions]
+    return [(question.id, question.question, question.answer) for question in questions]
 
 
 SAVED_AS = {
@@ -83,9 +86,10 @@ SAVED_AS = {
             "cover": [["الأسئلة"], ["أعدها قسم الدعم الفني"]],
             "summary": [["القسم", "الأسئلة"], ["طبخ", 1]],
             "faq": [["قائمة الأسئلة"], [], [None, *FRAME], *([None, *row] for row in ROWS)],
-            "old": [["question"], ["أين هو؟"]],
         }
     ),
+    "export details above": "Exported,2026-01-01\nBy,admin\n\n" + CLEAN,
+    "group names above the header": "Key,Content,\n" + CLEAN,
     "an empty last column": "id,question,answer,\n" + BODY,
 }
 
@@ -97,7 +101,7 @@ def test_a_file_reads_the_same_however_it_was_saved(content):
 
 def test_other_columns_are_metadata():
     (question,) = read("question,topic,topic\nNA,طبخ,0\n")
-    assert (question.id, question.text, question.answer) == ("", "NA", None)
+    assert (question.id, question.question, question.answer) == ("", "NA", None)
     assert question.metadata == {"topic": "طبخ", "topic (3)": "0"}
 
 
@@ -108,18 +112,18 @@ def test_columns_can_be_named():
 
 def test_a_text_file_has_a_question_on_each_line():
     lines = ['مرحبا, ما معنى "قط؟', "سؤال، كيف ألغيه؟", "أين, ومتى؟"]
-    assert [question.text for question in read("\r\n".join(lines), "list.txt")] == lines
+    assert [question.question for question in read("\r\n".join(lines), "list.txt")] == lines
 
 
 def test_a_list_under_a_header_may_have_commas():
     found = read("question\nمرحبا, أين؟\nمتى؟\nأين, ومتى؟\n")
-    assert [question.text for question in found] == ["مرحبا, أين؟", "متى؟", "أين, ومتى؟"]
+    assert [question.question for question in found] == ["مرحبا, أين؟", "متى؟", "أين, ومتى؟"]
 
 
 def test_rows_are_numbered_as_in_a_spreadsheet(caplog):
     with caplog.at_level(logging.INFO):
         read("Exported today\n\n" + CLEAN + "9,,\n")
-    assert "above the header: row 1" in caplog.text
+    assert "above the table: row 1" in caplog.text
     assert "no question: row 6" in caplog.text
 
 
@@ -152,10 +156,22 @@ def test_a_guessed_id_column_that_repeats_becomes_metadata(caplog):
         ("id,question\n1,أين,متى\n", {}, "row 2: 3 cells under 2 columns"),
         ("question,answer,,\nمرحبا, أين,هنا,,\n", {}, "row 2: 3 cells under 2 columns"),
         ("question\n??? ????\n?? ???? 404?\n", {}, "became question marks"),
+        ("id,title,body,answer,tags,created_at,author,url\n", {}, "no questions"),
+        ("title;body\n", {}, "no questions"),
+        ("question\n¿Cuál es la contraseña?\n".encode("cp1252"), {}, "--encoding, such as cp1252"),
+        (
+            "question\nWie groß ist die Tür?\nOù est le café près d'ici?".encode("cp1252"),
+            {},
+            "cp1252",
+        ),
+        (CLEAN.encode()[:-2], {}, "does not look like UTF-8"),
+        ('question\tanswer\nأين؟\t"هنا\nمتى؟\tغدا\nكم؟\t75"\n', {}, "line 2: a quotation mark"),
+        ('{"1": {"question": "أين"}, "1": {"question": "متى"}}', {}, "the key '1' twice"),
+        ('{"question": "أين", "question": "متى"}', {"name": "a.jsonl"}, "line 1, has the key"),
         (CLEAN, {"encoding": "ascii"}, "Check --encoding"),
         (CLEAN, {"encoding": "no-such"}, "Check --encoding"),
         (b"PK\x03\x04", {"name": "book.xlsx"}, "is damaged"),
-        (b"\xd0\xcf\x11\xe0", {"name": "book.xls"}, "Save it as XLSX or CSV"),
+        (b"\xd0\xcf\x11\xe0", {"name": "book.xls"}, "Save it again as XLSX or CSV"),
         ("a,b\nأين هو؟,متى جاء؟\nكم سعره؟,ما اسمه؟\n", {}, "any of a, b; .* --column"),
         ("<html><table>", {"name": "book.xls"}, "is HTML or XML"),
         ("id,question,answer\n1,مرحبا, أين,\n", {}, "row 2: 4 cells under 3 columns"),
@@ -225,6 +241,9 @@ CODES, KINDS = ["Q1", "Q2", "Q3"], ["اختيار من متعدد"] * 3
         ({"Question answer": TOLD, "The question": STATED}, (None, 1, 0)),
         ({"text": STATED}, (None, 0, None)),
         ({"user_id": [5, 9, 7], "title": STATED, "body": TOLD}, (None, 1, None)),
+        ({"id": CODES, "title": ASKED, "content": TOLD}, (0, 1, None)),
+        ({"question": ASKED, "content": TOLD}, (None, 0, 1)),
+        ({"question": ASKED, "moderator comment": TOLD}, (None, 0, None)),
         ({"question": ASKED, "question_views": [5, 9, 7], "answered_by": NAMES}, (None, 0, None)),
         ({"صاحب السؤال": NAMES, "الموضوع": STATED}, (None, 1, None)),
         ({"السؤال": ASKED, "answer": ENGLISH, "الجواب": TOLD}, (None, 0, 2)),
@@ -249,13 +268,15 @@ def test_content_decides_what_names_do_not(columns, found, title):
     ],
 )
 def test_no_question_is_taken_for_a_header_or_a_title(content):
-    assert [each.text for each in read(content)] == content.replace(",عام", "").splitlines()
+    assert [each.question for each in read(content)] == content.replace(",عام", "").splitlines()
 
 
 def test_the_other_lists_of_a_json_file_are_named(caplog):
     with caplog.at_level(logging.INFO):
-        assert [each.text for each in read(as_json({"tags": STATED[:2], "items": ASKED}))] == ASKED
-    assert "other lists were not read: tags" in caplog.text
+        assert [
+            each.question for each in read(as_json({"tags": STATED[:2], "items": ASKED}))
+        ] == ASKED
+    assert "were not read: tags (2)" in caplog.text
 
 
 def test_a_table_with_no_header_keeps_its_first_row():
@@ -270,14 +291,64 @@ def test_a_large_file_may_reach_its_arabic_late(encoding):
     assert list(map(",".join, rows(found))) == lines
 
 
-def test_sheets_are_named_and_can_be_chosen(caplog):
-    book = workbook({"جديد": [["question"], [ASKED[0]]], "Old": [["question"], [ASKED[1]]]})
-    with caplog.at_level(logging.INFO):
-        assert read(book)[0].text == ASKED[0]
-    assert "other sheets were not read: Old" in caplog.text
-    assert read(book, sheet="old")[0].text == ASKED[1]
+def test_every_visible_sheet_with_questions_is_read_unless_one_is_chosen(caplog):
+    sheets = {
+        "جديد": [["question"], [ASKED[0]]],
+        "Old": [["السؤال", "الجواب"], [ASKED[1], TOLD[1]]],
+        "terse": [["question"], [STATED[0]]],
+        "staff": [["name", "phone"], [NAMES[0], 5]],
+        "hidden": [["question"], [ASKED[2]]],
+    }
+    book = openpyxl.load_workbook(io.BytesIO(workbook(sheets)))
+    book["hidden"].sheet_state = "hidden"
+    book.create_chartsheet("chart", 0)
+    book.create_sheet("empty")
+    book.save(file := io.BytesIO())
+    found = read(file.getvalue())
+    assert [row[1:] for row in rows(found)] == [
+        (ASKED[0], None),
+        (ASKED[1], TOLD[1]),
+        (STATED[0], None),
+    ]
+    assert "not read: staff (1), hidden (1)" in caplog.text
+    assert [each.question for each in read(file.getvalue(), sheet="old")] == ASKED[1:2]
     with pytest.raises(QindexError, match="no sheet 'x'; it has: جديد, Old"):
-        read(book, sheet="x")
+        read(file.getvalue(), sheet="x")
+
+
+def test_merged_cells_reach_each_of_their_rows_and_a_header_may_have_two():
+    with xlsxwriter.Workbook("book.xlsx") as book:
+        sheet = book.add_worksheet()
+        merged = {"B1:E1": "الأسئلة", "B2:B3": "id", "C2:D2": "السؤال", "E2:E3": "الجواب"}
+        for cells, text in (merged | {"E4:E5": TOLD[0]}).items():
+            sheet.merge_range(cells, text)
+        sheet.write_row("C3", ["عربي", "English"])
+        for cell, column in {"B4": CODES, "C4": ASKED, "D4": ENGLISH}.items():
+            sheet.write_column(cell, column)
+    found = list(read_questions("book.xlsx", Columns()))
+    assert rows(found) == list(zip(CODES, ASKED, [TOLD[0], TOLD[0], ""], strict=True))
+    assert found[0].metadata["السؤال English"] == ENGLISH[0]
+
+
+def test_an_escape_stays_as_written_and_an_error_is_no_answer():
+    with xlsxwriter.Workbook("book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("A1", ["question", "answer"])
+        sheet.write("A2", "what is a_x0041_b?")
+        sheet.write_formula("B2", "=NA()", value="#N/A")
+    assert rows(read_questions("book.xlsx", Columns())) == [("", "what is a_x0041_b?", "")]
+
+
+def test_strict_open_xml_is_read():
+    usual = zipfile.ZipFile(io.BytesIO(SAVED_AS["a workbook"]))
+    space = rb"http://schemas.openxmlformats.org/(spreadsheetml|officeDocument)/2006/"
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as strict:
+        for name in usual.namelist():
+            strict.writestr(
+                name, re.sub(space, rb"http://purl.oclc.org/ooxml/\1/", usual.read(name))
+            )
+    assert b"purl.oclc.org" in file.getvalue()
+    assert rows(read(file.getvalue())) == ROWS
 
 
 def test_a_workbook_s_cells_read_as_excel_shows_them():
@@ -304,5 +375,78 @@ def test_json_values_keep_their_spelling():
 
 
 def test_a_character_that_cannot_be_stored_is_replaced_aloud(caplog):
-    assert read('{"question": "أين\\ud83d\\u0000"}\n', "a.jsonl")[0].text == "أين\ufffd\ufffd"
+    assert read('{"question": "أين\\ud83d\\u0000"}\n', "a.jsonl")[0].question == "أين\ufffd\ufffd"
     assert "was replaced by \ufffd: row 1" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["list.txt", "list.csv", "list"])
+@pytest.mark.parametrize("header", ["", "question\n", "Exported today\n\nالسؤال\n"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [f"مرحبا, {text}" for text in ASKED],
+        [*STATED, "سؤال", "تأخر الطلب"],
+        ['"الأمير الصغير" من كتبه؟', 'ما معنى "سبيل"؟'],
+        ['["x"] ما معناها في بايثون؟', *ASKED],
+        ["<table> كيف أستخدم هذا الوسم؟", *ASKED],
+    ],
+)
+def test_a_list_keeps_each_line_whole(lines, header, name):
+    assert [each.question for each in read(header + "\n".join(lines), name)] == lines
+
+
+def test_quotation_marks_join_no_lines_of_a_text_file_and_those_of_a_csv_file_aloud(caplog):
+    lines = ['"ما معنى سبيل؟', *ASKED, 'كم سعر شاشة 24"']
+    content = "\n".join(["الأسئلة", *lines])
+    assert [each.question for each in read(content, "list.txt")] == lines
+    assert len(read(content)) == 1
+    assert "quotation marks join lines that look like rows of their own: row 2" in caplog.text
+
+
+def test_a_cell_that_was_typed_may_start_with_a_quotation():
+    question = '"الدفع عند الاستلام" متاح في أي مدن؟'
+    assert rows(read(f'question\tanswer\n{question}\t"نعم"\n')) == [("", question, "نعم")]
+
+
+def test_a_doubtful_first_row_is_reported_and_can_be_kept(caplog):
+    lines = [("استرجاع المبلغ", "خلال أسبوع"), *zip(ASKED, TOLD, strict=True)]
+    content = "\n".join(map(",".join, lines))
+    assert len(read(content)) == 3
+    assert "taken for the header: row 1. If that is a question, add --no-header" in caplog.text
+    assert [row[1:] for row in rows(read(content, header=False))] == lines
+
+
+def test_fully_vocalised_windows_1256_is_read():
+    lines = ["مُحَمَّدٌ عَلَّمَ الصِّبْيَّ حَقًّا؟", "أَيُّ شَيْءٍ يُحِبُّهُ الطُّلَّابُ جِدًّا؟"] * 5
+    assert [each.question for each in read("\n".join(lines).encode("cp1256"), "a.txt")] == lines
+
+
+NOTE = "ملاحظة داخلية عن هذا العميل كثير الشكوى"
+PRIVATE, PUBLIC = {"body": NOTE, "public": False}, {"body": TOLD[0], "public": True}
+
+
+@pytest.mark.parametrize(
+    ("fields", "columns"),
+    [
+        ({"comments": [PUBLIC, PRIVATE]}, {}),
+        ({"comments": [PUBLIC, PRIVATE]}, {"answer": "comments"}),
+        ({"comments": [PUBLIC, PRIVATE]}, {"question": "body"}),
+        ({"audit": {"events": [{"text": NOTE, "private": True}]}, "last": PRIVATE}, {}),
+        ({"description": NOTE, "comments": [PRIVATE, PUBLIC]}, {}),
+        ({"description": NOTE, "is_public": False}, {}),
+        ({"Internal notes": NOTE}, {}),
+        ({"ملاحظات داخلية": NOTE}, {}),
+    ],
+)
+def test_a_private_note_is_in_no_column(fields, columns, caplog):
+    tickets = [{"id": 410 + n, "subject": text, **fields} for n, text in enumerate(ASKED)]
+    found = read("\n".join(map(json.dumps, tickets)), "tickets.jsonl", **columns)
+    assert len(found) == 3
+    assert NOTE not in str(found)
+    assert "private" in caplog.text
+    assert columns or rows(found) == [(str(410 + n), text, None) for n, text in enumerate(ASKED)]
+
+
+def test_a_private_entry_is_kept_to_be_filtered_on_but_a_bare_note_is_not():
+    assert read(as_json([{"question": "أين", "public": False}]))[0].metadata == {"public": "false"}
+    assert [each.question for each in read(as_json([PRIVATE, PUBLIC]))] == TOLD[:1]
