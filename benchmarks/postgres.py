@@ -1,14 +1,18 @@
-"""A real PostgreSQL server in a temporary folder, for the tests and the benchmarks."""
+"""A real PostgreSQL server, and PgBouncer, for the tests and the benchmarks."""
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psycopg
 
 PASSWORD = "s3cret-pass"
 MISSING = "PostgreSQL with pgvector was not found. Put its bin folder on PATH or in POSTGRES_BIN."
@@ -44,6 +48,24 @@ class Postgres:
         """As in a crash."""
         self.run("pg_ctl", "stop", "-m", "immediate")
 
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Its connections stay open, but nothing answers on them."""
+        with psycopg.connect(self.url) as connection:
+            found = connection.execute("select pid from pg_stat_activity").fetchall()
+        main = (self.folder / "data" / "postmaster.pid").read_text().split()[0]
+
+        def send(what: int) -> None:
+            for process in (int(main), *(pid for (pid,) in found)):
+                with suppress(ProcessLookupError):
+                    os.kill(process, what)
+
+        send(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            send(signal.SIGCONT)
+
     def run(self, program: str, *arguments: str) -> None:
         folder = programs()
         if folder is None:
@@ -74,6 +96,33 @@ def postgres(replica_of: Postgres | None = None) -> Iterator[Postgres]:
             yield server
         finally:
             server.stop()
+
+
+def pgbouncer_program() -> str | None:
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+
+
+@contextmanager
+def pgbouncer(server: Postgres, connections: int) -> Iterator[str]:
+    """The URL of one in transaction mode, whose clients share this many connections."""
+    port = free_port()
+    (server.folder / "users").write_text(f'"qindex" "{PASSWORD}"\n')
+    (server.folder / "pgbouncer.ini").write_text(
+        f"[databases]\n* = host=127.0.0.1 port={server.port}\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+        "auth_type = scram-sha-256\nauth_file = users\n"
+        f"pool_mode = transaction\ndefault_pool_size = {connections}\n"
+    )
+    command = [pgbouncer_program() or "pgbouncer", "-q", "pgbouncer.ini"]
+    with subprocess.Popen(command, cwd=server.folder, user=_user()) as process:
+        try:
+            while process.poll() is None:
+                with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.02)
+            yield Postgres(server.folder, port).url
+        finally:
+            process.kill()
 
 
 def _user() -> str | None:

@@ -24,8 +24,13 @@ class DamagedError(UnavailableError):
     def __init__(self, location: str, cause: str) -> None:
         super().__init__(
             f"The index at {location} is damaged ({cause}). "
-            "Restore it, or run `qindex build FILE --replace`."
+            "Restore a backup, or save what is intact with `qindex export FILE` and "
+            "`qindex verdicts --out FILE`, and build another index from those."
         )
+
+
+class DamagedModelError(QindexError):
+    """A model's settings or weights are not what was saved."""
 
 
 def no_index(location: str) -> UnavailableError:

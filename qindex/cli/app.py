@@ -12,6 +12,7 @@ from qindex.cli import index_commands, model_commands, search_commands, training
 from qindex.cli.display import harmless
 from qindex.cli.serve_command import serve
 from qindex.cli.strict import StrictCommand
+from qindex.cli.verdicts_command import verdicts
 from qindex.errors import QindexError
 
 _PASSWORD = re.compile(r"(?P<before>postgres\w*:/+[^:/\s]*:(?=\S*@)|password=)(\S*(?=@)|\S+)")
@@ -32,6 +33,7 @@ for command in (
     index_commands.export,
     index_commands.copy,
     index_commands.info,
+    verdicts,
     search_commands.calibrate,
     serve,
     model_commands.compare,

@@ -173,10 +173,11 @@ def export(
 
     Example: qindex export questions.xlsx
     """
-    from qindex.search.index import Index
+    from qindex.search import exports
+    from qindex.stores.store import store_at
 
-    with Index.open(index, device="cpu") as opened:
-        count = opened.export(file, replace=replace)
+    with closing(store_at(index)) as store:
+        count = exports.export(store, file, replace)
     text = f"Wrote {display.counted(count, 'question')} to {file}."
     display.print_outcome({"path": str(file), "questions": count}, text, as_json)
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from qindex.errors import QindexError
+from qindex.errors import DamagedModelError, QindexError
 from qindex.files import replacing
 from qindex.model.hub import BackbonePin
 from qindex.model.registry import KINDS, ModelConfig, config_class
@@ -48,7 +48,7 @@ class SavedModel:
 
     @classmethod
     def parse(cls, settings: str | bytes, weights: bytes) -> Self:
-        damaged = QindexError("The model's files are damaged. Copy or train the model again.")
+        damaged = DamagedModelError("The model's files are damaged. Copy or train the model again.")
         try:
             stored = json.loads(settings)
             if stored["format"] > MODEL_FORMAT:

@@ -12,7 +12,7 @@ from itertools import count
 
 import numpy as np
 
-from qindex.errors import DamagedError, QindexError
+from qindex.errors import DamagedError, DamagedModelError, QindexError
 from qindex.io.columns import Schema
 from qindex.io.questions import Corpus
 from qindex.model.matcher import Matcher
@@ -40,7 +40,10 @@ class Contents:
 
 
 def model_of(session: Session) -> SavedModel:
-    model = SavedModel.parse(*session.model())
+    try:
+        model = SavedModel.parse(*session.model())
+    except DamagedModelError as error:
+        raise DamagedError(session.location, "its model cannot be read") from error
     if model.fingerprint != session.about.fingerprint:
         raise DamagedError(session.location, "its vectors are of another model")
     return model

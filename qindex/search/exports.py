@@ -5,16 +5,22 @@ from dataclasses import asdict
 from pathlib import Path
 
 from qindex.io import roles
-from qindex.io.writing import FORMATS, write_lines, write_table
+from qindex.io.writing import FORMATS, check_destination, write_lines, write_table
 from qindex.json_line import json_line
 from qindex.search.results import Group
 from qindex.stores.session import Session
+from qindex.stores.store import Store, read_intact
 
 GROUP_FORMATS = (".csv", ".tsv", ".xlsx", ".jsonl", ".html")
-ROW_FORMATS = tuple(FORMATS)
 
 
-def write_rows(session: Session, path: Path) -> None:
+def export(store: Store, path: Path, replace: bool) -> int:
+    """It needs no model, so that the intact rows of a damaged index can be saved."""
+    check_destination(path, FORMATS, replace=replace)
+    return read_intact(store, lambda session: _write_rows(session, path))
+
+
+def _write_rows(session: Session, path: Path) -> int:
     columns = session.columns
     write_table(
         path,
@@ -24,6 +30,7 @@ def write_rows(session: Session, path: Path) -> None:
             for row in session.all_rows()
         ),
     )
+    return session.counts()[0]
 
 
 def write_groups(groups: Sequence[Group], path: Path) -> None:

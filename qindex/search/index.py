@@ -14,7 +14,6 @@ from qindex.io.columns import Columns
 from qindex.io.pairs import PairSource, labelled_pairs_from, pairs_from
 from qindex.io.questions import Corpus, Source, one_question, read_questions, read_source
 from qindex.io.table import Table
-from qindex.io.writing import check_destination
 from qindex.model.device import Device, choose_device
 from qindex.model.explanation import Explanation, explain
 from qindex.model.matcher import Comparison, Matcher, require_words
@@ -204,10 +203,7 @@ class Index:
 
     def export(self, file: str | os.PathLike[str], *, replace: bool = False) -> int:
         """Write the rows as a file that `build` reads back, and give their count."""
-        check_destination(Path(file), exports.ROW_FORMATS, replace=replace)
-        with self._store.reading() as session:
-            exports.write_rows(session, Path(file))
-            return session.counts()[0]
+        return exports.export(self._store, Path(file), replace)
 
     def copy(
         self,

@@ -68,5 +68,5 @@ class PairScores:
         ]
         numbers = self.session.numbers_of(each for verdict in said for each in verdict[:2])
         for first, second, same in said:
-            if first in numbers and second in numbers:
+            if first != second and first in numbers and second in numbers:
                 yield ordered(numbers[first], numbers[second]), same

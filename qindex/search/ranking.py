@@ -40,7 +40,7 @@ class Search:
         on_record = self.session.verdicts_on(questions)
         verdicts, judged = Verdicts(on_record), {text: set[int]() for text in texts if text}
         for question, text in zip(questions, texts, strict=True):
-            judged.get(text, set()).update(verdicts.by_text(question, self.session, self.matcher))
+            judged.get(text, set()).update(verdicts.partners(question, self.session, self.matcher))
         ranked, results = self.rank(judged) if judged else {}, []
         for question, text in zip(questions, texts, strict=True):
             found = self._matches(question, ranked.get(text, []), verdicts, len(on_record))

@@ -1,43 +1,87 @@
 """What moderators said of pairs, which overrules the model."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from qindex.errors import QindexError
-from qindex.model.matcher import Comparison, Matcher, require_words
+from qindex import limits
+from qindex.errors import NotFoundError, QindexError
 from qindex.stores.session import Session, Verdict
 from qindex.text import normalise, storable
+from qindex.types import Pair, TextPair
+
+if TYPE_CHECKING:
+    from qindex.model.matcher import Comparison, Matcher
 
 
 def checked_verdict(first: str, second: str, duplicate: bool) -> Verdict:
     for question in (first, second):
-        require_words(question)
-    if normalise(first) == normalise(second):
+        limits.check_question(question)
+        if not normalise(question):
+            raise QindexError("A question is empty. Give two that have words.")
+    if storable(first) == storable(second):
         raise QindexError("The two are the very same question. Give two that differ.")
     return Verdict(storable(first), storable(second), bool(duplicate))
 
 
+def put_verdicts(session: Session, pairs: Sequence[Pair]) -> dict[str, int]:
+    """Gives how many were added, updated, unchanged, and skipped as a text with itself."""
+    given: dict[frozenset[str], Verdict] = {}
+    skipped = sum(pair.first == pair.second for pair in pairs)
+    for verdict in (checked_verdict(*pair) for pair in pairs if pair.first != pair.second):
+        if given.setdefault(frozenset(verdict[:2]), verdict).duplicate != verdict.duplicate:
+            raise QindexError(
+                f"The pair {verdict[0][:60]!r} and {verdict[1][:60]!r} has both labels, "
+                "so no verdict was stored. Leave it one."
+            )
+    before = Verdicts(session.verdicts_on(verdict.question1 for verdict in given.values()))
+    session.put_verdicts(given.values())
+    said = [(before.on(first, second), duplicate) for first, second, duplicate in given.values()]
+    added, updated = sum(old is None for old, _ in said), sum(old is (not new) for old, new in said)
+    unchanged = len(pairs) - added - updated - skipped
+    return {"added": added, "updated": updated, "unchanged": unchanged, "skipped": skipped}
+
+
+def clear_verdicts(session: Session, pairs: Sequence[TextPair]) -> int:
+    """Gives how many there were."""
+    if not (cleared := sum(session.delete_verdict(first, second) for first, second in pairs)):
+        raise NotFoundError("No such pair has a verdict. Check the two questions.")
+    return cleared
+
+
 class Verdicts:
+    """One holds for every spelling of its pair, unless the two are spellings of each other."""
+
     def __init__(self, verdicts: Iterable[Verdict]) -> None:
-        self._partners: dict[str, dict[str, bool]] = defaultdict(dict)
-        self._pairs: dict[frozenset[str], bool] = {}
+        self._partners: dict[str, set[str]] = defaultdict(set)
+        self._exact: dict[frozenset[str], bool] = {}
+        self._normalised: dict[frozenset[str], bool] = {}
         for first, second, duplicate in verdicts:
-            self._partners[normalise(first)][second] = duplicate
-            self._partners[normalise(second)][first] = duplicate
-            self._pairs[frozenset(map(normalise, (first, second)))] = duplicate
+            one, other = normalise(first), normalise(second)
+            self._partners[one].add(second)
+            self._partners[other].add(first)
+            self._exact[frozenset((first, second))] = duplicate
+            if one != other:
+                self._normalised[frozenset((one, other))] = duplicate
 
     def on(self, first: str, second: str) -> bool | None:
-        return self._pairs.get(frozenset(map(normalise, (first, second)))) if self._pairs else None
+        """Whether a moderator called these two texts, as they were typed, duplicates."""
+        if not self._exact:
+            return None
+        said = self._exact.get(frozenset(map(storable, (first, second))))
+        if said is None:
+            return self._normalised.get(frozenset(normalise(storable(t)) for t in (first, second)))
+        return said
 
-    def by_text(self, question: str, session: Session, matcher: Matcher) -> dict[int, bool]:
-        """Those on this question, for each partner that is in the index."""
-        if not self._partners or not (partners := self._partners.get(normalise(question))):
-            return {}
-        by_form = {matcher.normalise(other): duplicate for other, duplicate in partners.items()}
-        return {text: by_form[form] for form, text in session.numbers_of(by_form).items()}
+    def partners(self, question: str, session: Session, matcher: "Matcher") -> Iterable[int]:
+        """The texts whose rows may have one with this question, however far their vectors are."""
+        if not self._exact or not (partners := self._partners.get(normalise(question))):
+            return ()
+        return session.numbers_of(map(matcher.normalise, partners)).values()
 
-    def overrule(self, found: Comparison) -> Comparison:
+    def overrule(self, found: "Comparison") -> "Comparison":
         same = self.on(found.question1, found.question2)
         if same is None:
             return found
-        return Comparison(found.question1, found.question2, float(same), same, False, True)
+        return replace(found, score=float(same), duplicate=same, doubtful=False, reviewed=True)

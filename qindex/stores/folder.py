@@ -3,7 +3,7 @@
 import logging
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from qindex import limits
@@ -11,6 +11,7 @@ from qindex.errors import DamagedError, UnavailableError, another_writer, no_ind
 from qindex.files import flush_folder
 from qindex.stores import snapshots, sqlite_schema
 from qindex.stores.neighbours import Neighbours
+from qindex.stores.salvage import salvaging
 from qindex.stores.session import Session
 from qindex.stores.sqlite import SqliteFile
 
@@ -24,6 +25,7 @@ class FolderStore:
         self.location, self._folder = str(folder), folder.absolute()
         self._neighbours = Neighbours(self._folder, on_gpu)
         self._file = SqliteFile(folder / DATABASE_FILE, self.location, self._neighbours)
+        self._draft = SqliteFile(folder / f"{DATABASE_FILE}.draft", self.location)
         self.reading = self._file.reading
 
     def exists(self) -> bool:
@@ -36,14 +38,21 @@ class FolderStore:
         with self._locked():
             with self._file.writing() as session:
                 yield session
-                session.note(revision=uuid.uuid4().hex)
-            if snapshots.is_due(session.about):
-                with suppress(UnavailableError, OSError):  # the change is safe; searches cost more
-                    self._clear_all_but(self._take_snapshot(self._file))
+                session.finish()
+            with suppress(UnavailableError, OSError):  # the change is safe; searches cost more
+                if session.removed:
+                    self._draft.delete()  # an interrupted build's, which may have their text
+                due = snapshots.is_due(session.about, self._folder)
+                self._clear_all_but(
+                    self._take_snapshot(self._file) if due else session.about.snapshot
+                )
+
+    def salvaging(self) -> AbstractContextManager[Session]:
+        return salvaging(self._file)
 
     @contextmanager
     def rebuilding(self, *, keep_verdicts: bool = True) -> Iterator[SqliteFile]:
-        draft = SqliteFile(self._folder / f"{DATABASE_FILE}.draft", self.location)
+        draft = self._draft
         with self._locked():
             if self.exists():
                 with suppress(DamagedError), self.reading():
@@ -57,13 +66,13 @@ class FolderStore:
             self._clear_all_but(snapshot)
 
     def close(self) -> None:
-        self._neighbours.release()
+        self._neighbours.latest = None
 
     def _refill_from(self, draft: SqliteFile, keep_verdicts: bool) -> bool:
         """In one transaction: to rename a file over one that has readers would corrupt it."""
+        with draft.reading() as new:
+            verdicts = new.verdicts()
         try:
-            with draft.reading() as new:
-                verdicts = new.verdicts()
             with self._file.writing(attached=draft) as session:
                 for table in sqlite_schema.TABLES:
                     session.run(f"delete from main.{table}")
@@ -73,7 +82,10 @@ class FolderStore:
                     session.run("delete from main.verdicts")
                 session.put_verdicts(verdicts)
         except DamagedError:
-            kept = self._file.path.replace(self._folder / f"{DATABASE_FILE}.damaged")
+            with suppress(UnavailableError), self.salvaging() as old, draft.writing() as new:
+                new.put_verdicts(old.verdicts() if keep_verdicts else [])
+                new.put_verdicts(verdicts)
+            kept = self._file.set_aside()
             log.warning("The old index was damaged. Its file is now %s.", kept)
             return False
         return True
@@ -89,7 +101,8 @@ class FolderStore:
     def _clear_all_but(self, snapshot: str) -> None:
         for file in snapshots.files_in(self._folder):
             if snapshot not in file.name:
-                file.unlink(missing_ok=True)
+                with suppress(OSError):  # Windows refuses while it is being read
+                    file.unlink()
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

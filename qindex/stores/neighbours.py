@@ -1,10 +1,11 @@
 """Searching a folder's vectors: those of its FAISS file, and those added since."""
 
 import math
+import os
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import faiss
 import numpy as np
@@ -15,18 +16,24 @@ from qindex.stores.gpu_search import GpuSearch
 from qindex.stores.session import FEW_TEXTS, Filter, Session
 from qindex.types import Floats, Integers
 
+if TYPE_CHECKING:
+    from qindex.stores.sqlite import SqliteSession
+
 Found: TypeAlias = tuple[Floats, Integers]  # (queries, any): distances, and text numbers or -1
 
 _SHARE_OF_LISTS = 1 / 3  # a question with no close match has its nearest in far lists
 _LISTS_FOR_CLOSE = 32  # a fixed number, so that a dedup is not quadratic
 _FILTERS_KEPT = 16
 
+if hasattr(os, "register_at_fork"):  # a child would wait for ever on OpenMP threads that it lacks
+    os.register_at_fork(after_in_child=lambda: faiss.omp_set_num_threads(1))
+
 
 @dataclass(frozen=True)
-class _Vectors:
-    snapshot: str
+class Vectors:
+    version: tuple[str, str]  # the revision and the snapshot
+    name: str
     index: faiss.Index | None
-    end: int
     late_numbers: Integers
     late: Floats
 
@@ -39,12 +46,18 @@ class _Vectors:
 class Neighbours:
     def __init__(self, folder: Path, on_gpu: bool) -> None:
         self._folder, self._gpu = folder, GpuSearch() if on_gpu else None
-        self._loaded: _Vectors | None = None
+        self.latest: Vectors | None = None
         self._allowed: LRUCache[object, Integers] = LRUCache(_FILTERS_KEPT)
         self._lock = threading.Lock()
+        self._loading: LRUCache[str, threading.Lock] = LRUCache(4)  # by snapshot
 
     def nearest(
-        self, session: Session, vectors: Floats, count: int, where: Filter, within: float | None
+        self,
+        session: "SqliteSession",
+        vectors: Floats,
+        count: int,
+        where: Filter,
+        within: float | None,
     ) -> Integers:
         allowed = self.texts_where(session, where) if where else None
         if allowed is not None and len(allowed) <= FEW_TEXTS:
@@ -66,7 +79,7 @@ class Neighbours:
                     allowed is None and self._gpu and self._gpu.search(session, vectors, wanted)
                 )
                 found.append(on_gpu or _search(loaded.index, vectors, wanted, probes, allowed))
-            if session.about.removed_texts or loaded.end > session.about.next_text:
+            if session.about.removed_texts:
                 for _, numbers in found:
                     living = list(session.forms(np.unique(numbers).tolist()))
                     numbers[~np.isin(numbers, living)] = -1
@@ -74,9 +87,6 @@ class Neighbours:
             if best.min() >= 0 or (wanted >= total and probes >= lists):
                 return best if within is None else np.where(distances <= within, best, -1)
             wanted, probes = max(count, min(4 * wanted, total)), 4 * probes
-
-    def release(self) -> None:
-        self._loaded = None
 
     def texts_where(self, session: Session, where: Filter) -> Integers:
         key = session.about.revision, *where.items()
@@ -88,24 +98,30 @@ class Neighbours:
                 self._allowed[key] = allowed
         return allowed
 
-    def _current(self, session: Session) -> _Vectors:
-        about = session.about
+    def _current(self, session: "SqliteSession") -> Vectors:
+        """A read keeps those that it began with, so a writer's new file costs it nothing."""
+        about, held = session.about, session.vectors_held
+        version = about.revision, about.snapshot
+        if held and held.version == version:
+            return held
         with self._lock:
-            loaded = self._loaded
-            if loaded is None or loaded.snapshot != about.snapshot:
-                index = snapshots.load(session, self._folder)
-                none = np.empty(0, np.int64), np.empty(0, np.float32)
-                loaded = _Vectors(about.snapshot, index, about.snapshot_end, *none)
-            if added := list(session.vectors_between(loaded.end, about.next_text)):
-                numbers, vectors = zip(*added, strict=True)
-                loaded = replace(
-                    loaded,
-                    end=about.next_text,
-                    late_numbers=np.concatenate([loaded.late_numbers, *numbers]),
-                    late=np.concatenate([loaded.late.reshape(-1, vectors[0].shape[1]), *vectors]),
+            loading = self._loading.setdefault(about.snapshot, threading.Lock())
+        with loading:
+            latest = self.latest
+            if not (latest and latest.version == version):
+                files = [(each.name, each.index) for each in (latest, held) if each]
+                usable = [file for file in files if file[0] in version]
+                name, index = usable[0] if usable else snapshots.load(session, self._folder)
+                # All are read again, since a restored backup gives the same ids to other texts.
+                late = list(session.vectors_between(about.snapshot_end, about.next_text))
+                numbers, vectors = zip(*late, strict=True) if late else ([[]], [[]])
+                latest = Vectors(
+                    version, name, index, np.concatenate(numbers), np.concatenate(vectors)
                 )
-            self._loaded = loaded
-        return loaded
+                if self.latest is held or (self.latest and self.latest.name == name):
+                    self.latest = latest
+        session.vectors_held = latest
+        return latest
 
 
 def _search(

@@ -1,15 +1,16 @@
 """An index's tables in PostgreSQL. A build fills new ones beside them, and then swaps the two."""
 
 import time
+from contextlib import suppress
 from dataclasses import astuple
-from typing import Any
 
-from psycopg import Connection, errors
+from psycopg import errors
 
 from qindex import limits
 from qindex.errors import UnavailableError
 from qindex.stores.postgres_session import TERM_VECTOR, PostgresSession
-from qindex.stores.session import INDEX_FORMAT, Session
+from qindex.stores.session import INDEX_FORMAT
+from qindex.stores.sqlite import SqliteSession
 
 _TERM_TABLES = {
     "text_terms": "number bigint primary key, terms text not null",
@@ -37,86 +38,128 @@ _INDEXES = (
     "questions (text)",
     "questions using gin (metadata jsonb_path_ops)",
 )
+_SAFE_TO_VACUUM = (0, 8, 4)  # before it, vacuuming an HNSW index beside inserts could corrupt it
+_GRANTS = """
+    select privilege_type || columns, grantee::regrole::text, is_grantable
+    from (select coalesce(relacl, acldefault('r', relowner)), '' from pg_class
+          where oid = ?::regclass
+          union all
+          select attacl, ' (' || quote_ident(attname) || ')' from pg_attribute
+          where attrelid = ?::regclass and not attisdropped) as lists (list, columns),
+         aclexplode(list)"""
 
 
-def publish(connection: Connection, schema: str, draft: Session, keep_verdicts: bool) -> None:
+def publish(
+    session: PostgresSession, schema: str, draft: SqliteSession, keep_verdicts: bool
+) -> None:
     new = f"new_{schema}"
-    with connection.transaction():
-        connection.execute(f"create schema if not exists {new}")
-        _drop_tables(connection, new)  # of a build that was killed
-        _fill(connection, new, draft)
-    deadline = time.monotonic() + limits.WRITER_WAIT_SECONDS
-    while time.monotonic() < deadline:
-        try:
-            return _swap(connection, schema, new, draft, keep_verdicts)
-        except errors.LockNotAvailable:  # it waits only briefly, as new readers queue behind it
-            time.sleep(0.5)
-    raise UnavailableError(
-        f"A long read of {draft.location}, such as a dedup, is under way. Try again when it ends."
+    session.run(f"create schema if not exists {new}")
+    session.run(f"create schema if not exists {schema}")
+    session.run(
+        f"drop table if exists {', '.join(f'{new}.{name}' for name in (*_TABLES, 'words'))}"
     )
+    _fill(session, new, draft)
+    old = _keep_readers_out(session, schema)
+    if session.format < INDEX_FORMAT:
+        session.upgrade()
+    for table in _TABLES if "texts" in old else ():
+        _copy_rights(session, table if table in old else "texts", f"{new}.{table}")
+    for table in _TABLES:
+        session.run(f"drop table if exists {schema}.{table}")
+        session.run(f"alter table {new}.{table} set schema {schema}")
+        _give_to(session, old.get("about"), table)
+    session.run(f"drop schema {new}")
+    if "verdicts" not in old:
+        session.run(f"create table verdicts ({_VERDICTS})")
+        session.run("create index verdicts_key2 on verdicts (key2)")
+    if not keep_verdicts:
+        session.run("delete from verdicts")
+    session.put_verdicts(draft.verdicts())
 
 
-def upgrade(session: Session) -> None:
+def upgrade(session: PostgresSession, schema: str) -> None:
     """From format 2."""
     for table, columns in _TERM_TABLES.items():
         session.run(f"create table {table} ({columns})")
+        _copy_rights(session, "texts", table)
+    session.index_terms()
     session.run(f"create index on {_TERM_INDEX}")
+    session.run(f"analyze {', '.join(_TERM_TABLES)}")
+    _guard_graph(session, "texts")
+    owner = _keep_readers_out(session, schema)["about"]
+    for table in _TERM_TABLES:
+        _give_to(session, owner, table)
     session.upgrade()
     session.run("update about set format = ?", INDEX_FORMAT)
 
 
-def _fill(connection: Connection, schema: str, draft: Session) -> None:
-    model, session = draft.model(), PostgresSession(connection, draft.location)
+def _fill(session: PostgresSession, schema: str, draft: SqliteSession) -> None:
+    cursor, size = session.connection.cursor(), draft.about.vector_size
     for table, columns in _TABLES.items():
-        session.run(
-            f"create table {schema}.{table} ({columns.format(size=draft.about.vector_size)})"
-        )
+        session.run(f"create table {schema}.{table} ({columns.format(size=size)})")
     # Or PostgreSQL would keep a vector out of line, and fetch it apart for every distance.
     session.run(f"alter table {schema}.texts alter vector set storage plain")
+    _guard_graph(session, f"{schema}.texts")
     about = (*astuple(draft.about), INDEX_FORMAT)
     session.run(f"insert into {schema}.about values ({', '.join('?' * len(about))})", *about)
-    session.run(f"insert into {schema}.model values (?, ?)", model.settings, model.weights)
-    with connection.cursor().copy(f"copy {schema}.texts from stdin (format binary)") as copy:
+    session.run(f"insert into {schema}.model values (?, ?)", *draft.model())
+    with cursor.copy(f"copy {schema}.texts from stdin (format binary)") as copy:
         copy.set_types(["int8", "text", "halfvec"])
         for numbers, vectors in draft.vectors_between(0, draft.about.next_text):
             forms = draft.forms(numbers.tolist())
             for number, vector in zip(numbers.tolist(), session.pack(vectors), strict=True):
                 copy.write_row((number, forms[number], vector))
-    with connection.cursor().copy(f"copy {schema}.questions from stdin") as copy:
+    with cursor.copy(f"copy {schema}.questions from stdin") as copy:
         for row in draft.all_rows():
             copy.write_row(row.stored())
     for table in _TERM_TABLES:
-        with connection.cursor().copy(f"copy {schema}.{table} from stdin") as copy:
-            for row in draft.run(f"select * from {table}"):
-                copy.write_row(row)
-    for index in _INDEXES:
-        session.run(f"create index on {schema}.{index}")
+        with cursor.copy(f"copy {schema}.{table} from stdin") as copy:
+            for cells in draft.stream(f"select * from {table}"):
+                copy.write_row(cells)
+    with session.connection.waiting_while(lambda: True):  # hours of work are not given up lightly
+        for index in _INDEXES:
+            session.run(f"create index on {schema}.{index}")
     session.run(
-        f"analyze {schema}.texts, {schema}.questions, {schema}.text_terms, {schema}.term_counts"
+        f"analyze {', '.join(f'{schema}.{t}' for t in ('texts', 'questions', *_TERM_TABLES))}"
     )
 
 
-def _swap(
-    connection: Connection[Any], schema: str, new: str, draft: Session, keep_verdicts: bool
-) -> None:
-    with connection.transaction():
-        connection.execute("set local lock_timeout = '500ms'")
-        connection.execute(f"create schema if not exists {schema}")
-        session = PostgresSession(connection, draft.location)
-        if session.run("select to_regclass(?)::text", f"{schema}.words") != [(None,)]:
-            session.format = 2
-            upgrade(session)
-        _drop_tables(connection, schema)
-        for table in _TABLES:
-            connection.execute(f"alter table {new}.{table} set schema {schema}")
-        connection.execute(f"drop schema {new}")
-        connection.execute(f"create table if not exists {schema}.verdicts ({_VERDICTS})")
-        connection.execute(f"create index if not exists verdicts_key2 on {schema}.verdicts (key2)")
-        if not keep_verdicts:
-            session.run("delete from verdicts")
-        session.put_verdicts(draft.verdicts())
+def _guard_graph(session: PostgresSession, table: str) -> None:
+    if session.connection.pgvector_version < _SAFE_TO_VACUUM:
+        session.run(f"alter table {table} set (vacuum_index_cleanup = off)")
 
 
-def _drop_tables(connection: Connection, schema: str) -> None:
-    """`about` first, which every reader reads first, so the two cannot deadlock."""
-    connection.execute(f"drop table if exists {', '.join(f'{schema}.{name}' for name in _TABLES)}")
+def _keep_readers_out(session: PostgresSession, schema: str) -> dict[str, str]:
+    """Until the transaction ends. Gives the index's tables, and each one's owner."""
+    sql = """select tablename::text, quote_ident(tableowner) from pg_tables
+             where schemaname = ? and tablename = any(?) order by tablename <> 'about'"""
+    owners = dict(session.run(sql, schema, [*_TABLES, "words", "verdicts"]))
+    deadline = time.monotonic() + limits.WRITER_WAIT_SECONDS
+    while owners:
+        # Only briefly, as new readers queue behind it. Like them it takes `about` first.
+        with suppress(errors.LockNotAvailable), session.connection.transaction():
+            session.run("set local lock_timeout = '500ms'")
+            session.run(f"lock {', '.join(owners)}")
+            break
+        if time.monotonic() > deadline:
+            raise UnavailableError(
+                f"A long read of {session.location}, such as a dedup, is under way. "
+                "Try again when it ends."
+            )
+        time.sleep(0.5)
+    return owners
+
+
+def _copy_rights(session: PostgresSession, source: str, target: str) -> None:
+    for right, role, passable in session.run(_GRANTS, source, source):
+        grantee = "public" if role == "-" else role
+        # A column of `texts` means nothing to a table that is new.
+        with suppress(errors.UndefinedColumn), session.connection.transaction():
+            option = "with grant option" if passable else ""
+            session.connection.execute(f"grant {right} on {target} to {grantee} {option}")
+
+
+def _give_to(session: PostgresSession, owner: str | None, table: str) -> None:
+    if owner:
+        with suppress(errors.InsufficientPrivilege), session.connection.transaction():
+            session.connection.execute(f"alter table {table} owner to {owner}")

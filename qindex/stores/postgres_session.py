@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 from pgvector import HalfVector
-from psycopg import Connection
 
+from qindex.stores.postgres_server import Connection
 from qindex.stores.session import FEW_TEXTS, ID_FIELD, INDEX_FORMAT, Cells, Filter, Session
 from qindex.stores.terms import Word
 from qindex.types import Floats, Integers
@@ -23,14 +23,14 @@ class PostgresSession(Session):
 
     def __init__(self, connection: Connection, location: str) -> None:
         super().__init__(location, INDEX_FORMAT)
-        self._connection = connection
+        self.connection = connection
 
     def run(self, sql: str, *parameters: object) -> list[Any]:
-        cursor = self._connection.execute(sql.replace("?", "%s"), parameters, binary=True)
+        cursor = self.connection.execute(sql.replace("?", "%s"), parameters, binary=True)
         return cursor.fetchall() if cursor.description else []
 
     def run_each(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        self._connection.cursor().executemany(sql.replace("?", "%s"), rows)
+        self.connection.cursor().executemany(sql.replace("?", "%s"), rows)
 
     def listed(self, values: Iterable[object]) -> list[object]:
         return list(values)

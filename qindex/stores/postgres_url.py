@@ -11,7 +11,11 @@ from qindex.errors import QindexError
 
 _INDEX_SETTING = re.compile(r"(?<=[?&])index=([^&]*)(&|$)")
 _INDEX_NAME = re.compile(r"[a-z0-9_]{1,40}")
-_CONNECT_SECONDS = 5
+_DEFAULTS = {
+    "application_name": "qindex",
+    "connect_timeout": 4,  # for each of a host's addresses
+    "keepalives_idle": 60,  # or a firewall may drop a long build's connection
+}
 
 
 @dataclass(frozen=True)
@@ -42,5 +46,5 @@ class PostgresUrl:
         return cls(
             f"{shown}?index={named[1]}" if named else shown,
             f"qindex_{named[1]}" if named else "qindex",
-            {"connect_timeout": _CONNECT_SECONDS, "application_name": "qindex"} | settings,
+            _DEFAULTS | settings,
         )

@@ -6,13 +6,15 @@ vector, and a number is never used twice.
 
 import hashlib
 import json
+import uuid
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -27,12 +29,16 @@ ID_FIELD = ""  # in a filter, for the rows' own ids: no metadata column has an e
 
 _AT_ONCE = 4096
 _PAGE_ROWS = 512
+_DELETE_VERDICT = "delete from verdicts where key1 = ? and key2 = ?"
 # The columns that format 2 lacks: each one's table, type, and value in an upgraded index.
 _SINCE_FORMAT_2 = {
     "schema": ("about", "text", "''"),
     "vector_size": ("about", "integer", "0"),
     "made_up": ("questions", "boolean", "false"),
 }
+
+Keys: TypeAlias = tuple[str, ...]
+Parsed = TypeVar("Parsed")
 
 
 class Cells(NamedTuple):
@@ -100,12 +106,13 @@ def _digest(text: str, kind: bytes = b"") -> str:
     return hashlib.blake2b(storable(text).encode(), digest_size=16, person=kind).hexdigest()
 
 
-def _exact_keys(first: str, second: str) -> list[str]:
-    return sorted(_digest(text, b"exact") for text in (first, second))
+def _exact_keys(first: str, second: str) -> Keys:
+    return tuple(sorted(_digest(text, b"exact") for text in (first, second)))
 
 
-def _verdict_keys(first: str, second: str) -> list[str]:
-    keys = sorted(_digest(normalise(text)) for text in (first, second))
+def _verdict_keys(first: str, second: str) -> Keys:
+    """A verdict holds for all spellings of a pair, unless its two are spellings of each other."""
+    keys = tuple(sorted(_digest(normalise(text)) for text in (first, second)))
     return _exact_keys(first, second) if keys[0] == keys[1] else keys
 
 
@@ -123,6 +130,7 @@ class Session(ABC):
 
     def __init__(self, location: str, stored_format: int) -> None:
         self.location, self.format = location, stored_format
+        self.removed: dict[str, int] = {}  # questions deleted or overwritten, and their texts
 
     @abstractmethod
     def run(self, sql: str, *parameters: object) -> list[Any]: ...
@@ -165,17 +173,16 @@ class Session(ABC):
             for text in texts
         ]
 
-    def upgrade(self) -> None:
-        """From format 2, once the new tables are there."""
+    def index_terms(self) -> None:
+        """Of every text, in the new tables of an index that is being upgraded."""
         for start in range(0, self.about.next_text, _AT_ONCE):
             self._add_terms(self.forms(range(start, start + _AT_ONCE)))
+
+    def upgrade(self) -> None:
+        """From format 2: its verdicts are filed by today's rules for text."""
         verdicts = self.verdicts()
         self.run("delete from verdicts")
-        for verdict in verdicts:  # two that today's rules take for one pair both stay
-            for keys in (_verdict_keys(*verdict[:2]), _exact_keys(*verdict[:2])):
-                sql = "insert into verdicts values (?, ?, ?, ?, ?) on conflict do nothing"
-                if self.run(f"{sql} returning 1", *keys, *verdict):
-                    break
+        self.put_verdicts(verdicts)
         for column, (table, kind, value) in _SINCE_FORMAT_2.items():
             self.run(f"alter table {table} add {column} {kind} not null default {value}")
         self.run("drop table words")
@@ -184,11 +191,11 @@ class Session(ABC):
     @cached_property
     def about(self) -> About:
         columns = ", ".join(self._column(field.name) for field in fields(About))
-        return About(*self._one(f"select {columns} from about"))
+        return About(*self.one(f"select {columns} from about"))
 
     @cached_property
     def columns(self) -> list[str]:
-        return list(json.loads(self.about.columns))
+        return list(self._parsed(self.about.columns, list))
 
     def note(self, **changes: Any) -> None:
         self.about = replace(self.about, **changes)
@@ -197,17 +204,17 @@ class Session(ABC):
         self.run(f"update about set {settings}", *changes.values())
 
     def model_settings(self) -> str:
-        return str(self._one("select settings from model")[0])
+        return str(self.one("select settings from model")[0])
 
     def model(self) -> StoredModel:
-        return StoredModel(*self._one("select settings, weights from model"))
+        return StoredModel(*self.one("select settings, weights from model"))
 
     def set_model_settings(self, settings: str) -> None:
         self.run("update model set settings = ?", settings)
 
     def counts(self) -> tuple[int, int, int, int]:
         """Rows, distinct texts, rows with an answer, and verdicts."""
-        return self._one(
+        return self.one(
             """select count(*), count(distinct text), count(answer),
                       (select count(*) from verdicts) from questions"""
         )
@@ -331,19 +338,31 @@ class Session(ABC):
         return self._paged("true")
 
     def last_position(self) -> int:
-        return int(self._one("select coalesce(max(position), 0) from questions")[0])
+        return int(self.one("select coalesce(max(position), 0) from questions")[0])
 
     def put_rows(self, rows: Iterable[StoredRow]) -> None:
+        """Each takes the place of any row at its position."""
+        placed = {row.position: row for row in rows}
+        sql = f"select position, question, text from questions where position {self.AMONG}"
+        for position, question, text in self.run(sql, self.listed(placed)):
+            if question != placed[position].question:
+                self.removed[question] = text
         self.run_each(
             """insert into questions (position, id, question, answer, metadata, text, made_up)
                values (?, ?, ?, ?, ?, ?, ?) on conflict (position) do update set
                  id = excluded.id, question = excluded.question, answer = excluded.answer,
                  metadata = excluded.metadata, text = excluded.text, made_up = excluded.made_up""",
-            (row.stored() for row in rows),
+            (row.stored() for row in placed.values()),
         )
 
     def delete_rows(self, ids: Iterable[str]) -> None:
-        self.run(f"delete from questions where id {self.AMONG}", self.listed(ids))
+        sql = f"delete from questions where id {self.AMONG} returning question, text"
+        self.removed.update(self.run(sql, self.listed(ids)))
+
+    def finish(self) -> None:
+        """The end of every change."""
+        self._forget_removed()
+        self.note(revision=uuid.uuid4().hex)
 
     # Verdicts
 
@@ -357,16 +376,43 @@ class Session(ABC):
         return self._verdicts(f"key1 {self.AMONG} or key2 {self.AMONG}", keys, keys)
 
     def put_verdicts(self, verdicts: Iterable[Verdict]) -> None:
+        """Two of them that disagree, on two spellings of one pair, each hold for its own."""
+        filed: dict[Keys, Verdict] = {}
+        for verdict in verdicts:
+            keys, exact = _verdict_keys(*verdict[:2]), _exact_keys(*verdict[:2])
+            if filed.setdefault(keys, verdict).duplicate != verdict.duplicate:
+                filed[keys if {*filed[keys][:2]} == {*verdict[:2]} else exact] = verdict
+        self.run_each(_DELETE_VERDICT, (_exact_keys(*each[:2]) for each in filed.values()))
         self.run_each(
             """insert into verdicts (key1, key2, question1, question2, duplicate)
                values (?, ?, ?, ?, ?)
                on conflict (key1, key2) do update set duplicate = excluded.duplicate""",
-            ((*_verdict_keys(*each[:2]), *each) for each in verdicts),
+            ((*keys, *verdict) for keys, verdict in filed.items()),
         )
 
     def delete_verdict(self, first: str, second: str) -> bool:
-        sql = "delete from verdicts where key1 = ? and key2 = ? returning key1"
-        return bool(self.run(sql, *_verdict_keys(first, second)))
+        filings = _exact_keys(first, second), _verdict_keys(first, second)
+        return any(self.run(f"{_DELETE_VERDICT} returning key1", *keys) for keys in filings)
+
+    def _forget_removed(self) -> None:
+        """A question's verdicts go with it, or pass to another spelling of it that stays."""
+        if not (self.removed and (verdicts := self.verdicts_on(self.removed))):
+            return
+        staying: dict[str, list[str]] = {normalise(question): [] for question in self.removed}
+        for row in self.rows_of_all(set(self.removed.values())):
+            staying.get(normalise(row.question), []).append(row.question)
+
+        def heir(question: str, other: str) -> str | None:
+            spellings = staying.get(normalise(question), [question])
+            if question in spellings or (spellings and question not in self.removed):
+                return question
+            return spellings[0] if spellings and normalise(other) != normalise(question) else None
+
+        for first, second, duplicate in verdicts:
+            one, other = heir(first, second), heir(second, first)
+            if (one, other) != (first, second):
+                self.delete_verdict(first, second)
+                self.put_verdicts([Verdict(one, other, duplicate)] if one and other else [])
 
     def _verdicts(self, test: str, *parameters: object) -> list[Verdict]:
         sql = (
@@ -395,17 +441,24 @@ class Session(ABC):
         columns = f"position, id, question, answer, cast(metadata as text), text, {made_up}"
         found = self.run(f"select {columns} from questions where {test}", *parameters)
         return [
-            StoredRow._make([*row[:4], self._in_order(json.loads(row[4])), row[5], bool(row[6])])
+            StoredRow._make([*row[:4], self._metadata(row[4]), row[5], bool(row[6])])
             for row in found
         ]
 
     def _column(self, name: str) -> str:
         return _SINCE_FORMAT_2[name][2] if self.format == 2 and name in _SINCE_FORMAT_2 else name
 
-    def _in_order(self, metadata: dict[str, str]) -> dict[str, str]:
-        return {name: metadata[name] for name in self.columns if name in metadata}
+    def _metadata(self, stored: str) -> dict[str, str]:
+        cells = self._parsed(stored, dict)
+        return {name: cells[name] for name in self.columns if name in cells}
 
-    def _one(self, sql: str) -> tuple[Any, ...]:
+    def _parsed(self, stored: str, kind: type[Parsed]) -> Parsed:
+        with suppress(ValueError, TypeError):
+            if isinstance(parsed := json.loads(stored), kind):
+                return parsed
+        raise DamagedError(self.location, "some metadata cannot be read")
+
+    def one(self, sql: str) -> tuple[Any, ...]:
         rows = self.run(sql)
         if not rows:
             raise DamagedError(self.location, "a table is empty")

@@ -1,15 +1,13 @@
 """The FAISS file: the vectors as they were at some time. Later changes are read from SQLite.
 
-Its name holds its checksum and the time that it was stamped with. Any write changes that time, so
-the checksum need only be worked out for a file that was touched or copied.
+Its name holds its checksum. It is read through Python, not mapped: so a file that changes cannot
+harm an open index, and on Windows it may have any path, and be deleted while in use.
 """
 
 import errno
 import logging
 import math
-import os
 import re
-import time
 import uuid
 import zlib
 from contextlib import suppress
@@ -27,7 +25,7 @@ log = logging.getLogger(__name__)
 EXACT_UP_TO = 50_000  # texts
 LATE_TEXTS = 2048  # as many may be added, or removed, before a new file is due
 
-_NAME = re.compile(r"vectors-[\da-f]{32}(-(?P<sum>[\da-f]{8})-(?P<stamp>\d+))?\.faiss(\.partial)?")
+_NAME = re.compile(r"vectors-[\da-f]{32}(-[\da-f]{8}(-\d+)?)?\.faiss(\.partial)?")
 _TRAINING_TEXTS_A_LIST = 40
 
 
@@ -35,25 +33,29 @@ def files_in(folder: Path) -> list[Path]:
     return [file for file in folder.iterdir() if _NAME.fullmatch(file.name)]
 
 
-def is_due(about: About) -> bool:
-    return about.next_text - about.snapshot_end > LATE_TEXTS or _too_many_removed(about)
+def is_due(about: About, folder: Path) -> bool:
+    late = about.next_text - about.snapshot_end
+    return late > LATE_TEXTS or _too_many_removed(about) or not _named(folder, about.snapshot)
 
 
-def load(session: Session, folder: Path) -> faiss.Index | None:
-    """Mapped from its file, or else derived again. None if there were no texts."""
+def load(session: Session, folder: Path) -> tuple[str, faiss.Index | None]:
+    """From its file, or else derived again, and its name. None if there were no texts."""
     about = session.about
-    if (index := _read(folder, about.snapshot, faiss.IO_FLAG_MMAP_IFC)) is not None:
-        return index
+    for name in (about.snapshot, about.revision):
+        if (index := _read(folder, name)) is not None:
+            return name, index
+    # Without the texts removed since, it would be wrong for a backup of the same snapshot.
+    name = about.revision if about.removed_texts else about.snapshot
     if (index := _derive(session, about.snapshot_end)) is not None:
         with suppress(OSError):  # a read-only or full disk only costs time
-            _write(index, folder, about.snapshot)
-    return index
+            _write(index, folder, name)
+    return name, index
 
 
 def take(session: Session, folder: Path, name: str) -> int:
     """Write a file of all the texts. Gives how many removed ones it still has."""
     about = session.about
-    index = None if _too_many_removed(about) else _read(folder, about.snapshot, 0)
+    index = None if _too_many_removed(about) else _read(folder, about.snapshot)
     removed = about.removed_texts
     if index is not None and _suits(index, _count(session)):
         _add(index, session, about.snapshot_end, about.next_text)
@@ -112,25 +114,18 @@ def _add(index: faiss.Index, session: Session, start: int, end: int) -> None:
         index.add_with_ids(vectors, numbers)
 
 
-def _read(folder: Path, name: str, flags: int) -> faiss.Index | None:
-    for file in folder.glob(f"vectors-{name}-*.faiss"):
-        with suppress(OSError, RuntimeError):  # it was removed meanwhile, or is damaged
-            if _is_whole(file):
-                return faiss.read_index(str(file), flags)
-            file.unlink()
+def _named(folder: Path, name: str) -> list[Path]:
+    return list(folder.glob(f"vectors-{name}-*.faiss"))
+
+
+def _read(folder: Path, name: str) -> faiss.Index | None:
+    for path in _named(folder, name):
+        with suppress(OSError, RuntimeError):  # it was removed meanwhile, or is of a later FAISS
+            if path.stem.split("-")[2] == _checksum(path):
+                with path.open("rb") as file:
+                    return faiss.read_index(faiss.PyCallbackIOReader(file.read))  # type: ignore[attr-defined]
+            path.unlink()
     return None
-
-
-def _is_whole(file: Path) -> bool:
-    if not (named := _NAME.fullmatch(file.name)):
-        return False
-    stamp = int(named["stamp"])
-    if file.stat().st_mtime != stamp:
-        if _checksum(file) != named["sum"]:
-            return False
-        with suppress(OSError):
-            os.utime(file, (stamp, stamp))
-    return True
 
 
 def _write(index: faiss.Index, folder: Path, name: str) -> None:
@@ -139,9 +134,7 @@ def _write(index: faiss.Index, folder: Path, name: str) -> None:
         with draft.open("wb") as file:  # FAISS's own writer ignores a failure of its last bytes
             faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
         flush(draft)
-        stamp = int(time.time()) // 2 * 2 - 2  # in the past, and even, for coarse file systems
-        os.utime(draft, (stamp, stamp))
-        draft.replace(folder / f"vectors-{name}-{_checksum(draft)}-{stamp}.faiss")
+        draft.replace(folder / f"vectors-{name}-{_checksum(draft)}.faiss")
     except RuntimeError as error:  # FAISS's wrapping of an error in `file.write`
         raise OSError(errno.EIO, "the FAISS file could not be written") from error
     finally:

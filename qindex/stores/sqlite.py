@@ -1,20 +1,30 @@
 """An index's SQLite file, which holds its rows, its vectors and the model that made them.
 
-Each transaction has a connection of its own. So threads share nothing, a folder that is replaced
-is seen at once, and an index that is not in use is one file.
+Each transaction has a connection of its own. So threads share nothing, and a folder that is
+replaced is seen at once. The last connection to close is always a read-only one, which leaves the
+-wal and -shm files in place: a user who may not write cannot make them, and needs them to read
+safely while the owner writes.
 """
 
+import itertools
 import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qindex.errors import DamagedError, QindexError, UnavailableError, no_index
+from qindex.errors import (
+    BusyError,
+    DamagedError,
+    QindexError,
+    UnavailableError,
+    another_writer,
+    no_index,
+)
 from qindex.stores import sqlite_schema
 from qindex.stores.session import INDEX_FORMAT, About, Filter, Session, StoredModel, check_format
 from qindex.stores.terms import Word
@@ -25,7 +35,12 @@ if TYPE_CHECKING:
 
 _VECTOR_TYPE = np.dtype("<f2")
 _BUSY_SECONDS = 30
-_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
+_READERS_WAIT_SECONDS = 1
+_ALWAYS_PURGED = 25_000  # texts
+_OLDEST_SQLITE = (3, 35)  # for RETURNING
+_DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+_DAMAGE_MESSAGES = ("no such table", "no such column", "malformed JSON", "Could not decode")
+_DISK_CODES = ("SQLITE_IOERR", "SQLITE_FULL", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM")
 
 
 class SqliteSession(Session):
@@ -37,9 +52,14 @@ class SqliteSession(Session):
     ) -> None:
         super().__init__(file.location, stored_format)
         self._connection, self._neighbours = connection, file.neighbours
+        self.vectors_held = file.neighbours.latest if file.neighbours else None
 
     def run(self, sql: str, *parameters: object) -> list[Any]:
-        return self._connection.execute(sql, parameters).fetchall()
+        with _explained(self.location):  # here too, since a copy has two indexes open
+            return self._connection.execute(sql, parameters).fetchall()
+
+    def stream(self, sql: str) -> Iterator[Any]:
+        return self._connection.execute(sql)
 
     def run_each(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         self._connection.executemany(sql, rows)
@@ -51,8 +71,11 @@ class SqliteSession(Session):
         return (vector.tobytes() for vector in vectors.astype(_VECTOR_TYPE))
 
     def unpack(self, stored: Sequence[bytes]) -> Floats:
-        halves = np.frombuffer(b"".join(stored), dtype=_VECTOR_TYPE)
-        return halves.reshape(len(stored), -1).astype(np.float32)
+        try:
+            halves = np.frombuffer(b"".join(stored), dtype=_VECTOR_TYPE)
+            return halves.reshape(len(stored), -1).astype(np.float32)
+        except (TypeError, ValueError) as error:
+            raise DamagedError(self.location, "a vector cannot be read") from error
 
     def nearest(
         self, vectors: Floats, count: int, where: Filter, within: float | None = None
@@ -92,50 +115,73 @@ class SqliteSession(Session):
             self.listed(texts),
         )
         super()._drop_terms(texts)
+        # Until its segments are merged, FTS5 keeps a deleted text's terms.
+        self.run("insert into term_index (term_index) values ('optimize')")
 
 
 class SqliteFile:
     def __init__(self, path: Path, location: str, neighbours: "Neighbours | None" = None) -> None:
         self.path, self.location, self.neighbours = path.absolute(), location, neighbours
+        self._log = Path(f"{self.path}-wal")
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise QindexError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and qindex needs 3.35 or later. "
+                "Use a newer Python, such as one from python.org, uv or conda."
+            )
 
     def create(self, about: About, model: StoredModel) -> None:
         self.delete()
-        with self._explained("write"):
+        with _explained(self.location):
             sqlite_schema.create(self.path, about, model)
 
     @contextmanager
     def reading(self) -> Iterator[SqliteSession]:
-        with self._explained("read"), closing(self._connect_to_read()) as connection:
+        with self.connection_to_read() as connection:
             connection.execute("begin")
-            yield SqliteSession(connection, self, self._format(connection))
+            yield SqliteSession(connection, self, self.format(connection))
 
     @contextmanager
     def writing(self, attached: "SqliteFile | None" = None) -> Iterator[SqliteSession]:
         """The `attached` file's tables are those of the schema `draft`."""
-        with self._explained("write"), closing(self._connect("mode=rw")) as connection:
-            self._format(connection)  # a file that is not ours is left exactly as it is
-            connection.execute("pragma journal_mode = wal")  # so that readers need not wait
-            connection.execute("pragma synchronous = full")
+        with self._connection_to_write() as connection:
             if attached:
                 connection.execute("attach ? as draft", [str(attached.path)])
             connection.execute("begin immediate")
-            session = SqliteSession(connection, self, self._format(connection))
-            if session.format < INDEX_FORMAT:
+            session = SqliteSession(connection, self, stored := self.format(connection))
+            if stored < INDEX_FORMAT:
+                connection.execute("pragma secure_delete = fast")  # the vacuum sees to the rest
                 sqlite_schema.upgrade(session)
+            connection.execute("pragma secure_delete = on")
             yield session
+            if purging := _worth_purging(session):
+                connection.execute("insert into term_index (term_index) values ('rebuild')")
             connection.execute("commit")
+            with suppress(sqlite3.OperationalError):  # the change is safe, even on a full disk
+                if purging or stored < INDEX_FORMAT:
+                    connection.execute("vacuum")
+                _empty_log(connection, _READERS_WAIT_SECONDS if session.removed else 0)
 
     def move_to(self, target: "SqliteFile") -> None:
-        with self._explained("write"), closing(self._connect("mode=rw")) as connection:
-            connection.execute("pragma wal_checkpoint(truncate)")  # closing would hide a failure
+        with self._connection_to_write() as connection:
+            _empty_log(connection, _BUSY_SECONDS)
         target.delete()
         self.path.replace(target.path)
+        with target.reading():  # which makes the -wal and the -shm
+            pass
+
+    def set_aside(self) -> Path:
+        """Under a new name, with the latest changes, which may still be in the log."""
+        names = (Path(f"{self.path}.damaged{n or ''}") for n in itertools.count())
+        kept = next(name for name in names if not name.exists())
+        if self._has_log():
+            self._log.replace(f"{kept}-wal")
+        return self.path.replace(kept)
 
     def delete(self) -> None:
         for ending in ("", "-wal", "-shm", "-journal"):
             Path(f"{self.path}{ending}").unlink(missing_ok=True)
 
-    def _format(self, connection: sqlite3.Connection) -> int:
+    def format(self, connection: sqlite3.Connection) -> int:
         (stored,) = connection.execute("pragma user_version").fetchone()
         tables = {name for (name,) in connection.execute("select name from sqlite_schema")}
         if tables and not (stored and tables & {"about", "texts"}):
@@ -143,20 +189,62 @@ class SqliteFile:
         check_format(self.location, stored)
         return int(stored)
 
-    def _connect_to_read(self) -> sqlite3.Connection:
-        """Readers share a small file beside the database. Without it, none may be writing."""
-        log = Path(f"{self.path}-wal")
+    @contextmanager
+    def connection_to_read(self, first: str = "") -> Iterator[sqlite3.Connection]:
+        """`first` is a statement to run before the file is looked at."""
         writable = all(os.access(path, os.W_OK) for path in (self.path, self.path.parent))
-        if writable or log.exists():
-            connection = self._connect("mode=rw")
-            try:
-                connection.execute("pragma schema_version")
-                return connection
-            except sqlite3.DatabaseError:  # as on a full disk
-                connection.close()
-                if log.exists() and log.stat().st_size:
-                    raise
-        return self._connect("immutable=1")
+        with _explained(self.location):
+            if (writable or self._log.exists()) and (connection := self._connect_shared(first)):
+                with closing(connection):
+                    yield connection
+                if writable and self._has_log():  # this read may have kept a writer from it
+                    with suppress(QindexError), self._connection_to_write() as connection:
+                        _empty_log(connection, 0)
+                return
+            with closing(self._connect("immutable=1")) as connection, self._unchanged():
+                connection.execute(first)
+                yield connection
+
+    def _connect_shared(self, first: str) -> sqlite3.Connection | None:
+        connection = self._connect("mode=ro")
+        try:
+            connection.execute(first)
+            connection.execute("pragma schema_version")
+        except sqlite3.DatabaseError:  # as on a full disk, where the -shm cannot be made
+            connection.close()
+            if self._has_log():
+                raise
+            return None
+        return connection
+
+    @contextmanager
+    def _unchanged(self) -> Iterator[None]:
+        """Around a read that takes no lock, so that a write could make nonsense of it."""
+        before = self.path.stat().st_mtime_ns
+        try:
+            yield
+        finally:
+            if self.path.stat().st_mtime_ns != before:
+                raise BusyError(f"The index at {self.location} changed as it was read. Try again.")
+
+    @contextmanager
+    def _connection_to_write(self) -> Iterator[sqlite3.Connection]:
+        with (
+            _explained(self.location),
+            closing(self._connect("mode=ro")) as last_to_close,
+            closing(self._connect("mode=rw")) as connection,
+        ):
+            self.format(connection)  # a file that is not ours is left exactly as it is
+            connection.execute("pragma journal_mode = wal")  # so that readers need not wait
+            connection.execute("pragma synchronous = full")
+            connection.execute("pragma fullfsync = on")  # macOS's fsync stops at the disk's cache
+            last_to_close.execute("pragma schema_version")
+            yield connection
+
+    def _has_log(self) -> bool:
+        with suppress(FileNotFoundError):
+            return self._log.stat().st_size > 0
+        return False
 
     def _connect(self, mode: str) -> sqlite3.Connection:
         if not self.path.is_file():
@@ -164,14 +252,34 @@ class SqliteFile:
         uri = f"{self.path.as_uri()}?{mode}"
         return sqlite3.connect(uri, _BUSY_SECONDS, isolation_level=None, uri=True)
 
-    @contextmanager
-    def _explained(self, verb: str) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorname", "SQLITE_ERROR").startswith(_DAMAGE):
-                raise DamagedError(self.location, str(error)) from error
-            raise UnavailableError(
-                f"Cannot {verb} the index at {self.location} ({error}). "
-                "Check its permissions, and that the disk has free space."
-            ) from error
+
+def _worth_purging(session: Session) -> bool:
+    """secure_delete misses the odd copy that SQLite left in a page when it moved a row.
+
+    Only writing the whole file again clears those, which is too slow for a few rows of very many.
+    """
+    if not (removed := len(session.removed)):
+        return False
+    return not session.run("select 1 from texts limit 1 offset ?", _ALWAYS_PURGED + 20 * removed)
+
+
+def _empty_log(connection: sqlite3.Connection, wait_seconds: int) -> None:
+    """Until then, the file has what a change removed. Older reads must end first."""
+    connection.execute(f"pragma busy_timeout = {1000 * wait_seconds}")
+    connection.execute("pragma wal_checkpoint(truncate)")
+
+
+@contextmanager
+def _explained(location: str) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        code, cause = getattr(error, "sqlite_errorname", ""), str(error)
+        if code.startswith(_DAMAGE_CODES) or cause.startswith(_DAMAGE_MESSAGES):
+            raise DamagedError(location, cause.partition(" with text")[0]) from error
+        if code.startswith("SQLITE_BUSY"):
+            raise another_writer(location) from error
+        fix = "Try again, and report it if it stays"
+        if code.startswith(_DISK_CODES):
+            fix = "Check its permissions, and that the disk has free space"
+        raise UnavailableError(f"Cannot use the index at {location} ({cause}). {fix}.") from error

@@ -57,5 +57,6 @@ def create(path: Path, about: About, model: StoredModel) -> None:
 def upgrade(session: Session) -> None:
     for statement in _WORD_SEARCH:
         session.run(statement)
+    session.index_terms()
     session.upgrade()
     session.run(f"pragma main.user_version = {INDEX_FORMAT}")

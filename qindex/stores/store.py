@@ -1,17 +1,19 @@
 """All that the rest of qindex knows of where an index is kept."""
 
 import os
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
 
-from qindex.errors import QindexError
+from qindex.errors import DamagedError, QindexError
 from qindex.stores.session import Session
 
 if TYPE_CHECKING:
     from qindex.stores.sqlite import SqliteFile
 
 Location: TypeAlias = str | os.PathLike[str]
+Read = TypeVar("Read")
 
 
 class Store(Protocol):
@@ -32,6 +34,9 @@ class Store(Protocol):
         draft's are added to them.
         """
 
+    def salvaging(self) -> AbstractContextManager[Session]:
+        """To read the rows and verdicts of a damaged index, passing over those that are lost."""
+
     def close(self) -> None: ...
 
 
@@ -49,3 +54,13 @@ def store_at(location: Location, *, replica: str | None = None, on_gpu: bool = F
     if isinstance(location, str) and location == Path(location).name and location != "..":
         return FolderStore(Path("indexes", location or "default"), on_gpu)
     return FolderStore(Path(location).expanduser(), on_gpu)
+
+
+def read_intact(store: Store, read: Callable[[Session], Read]) -> Read:
+    """If the index proves to be damaged, `read` runs again on what is left of it."""
+    try:
+        with store.reading() as session:
+            return read(session)
+    except DamagedError:
+        with store.salvaging() as session:
+            return read(session)

@@ -1,12 +1,20 @@
+import os
+import subprocess
+import sys
+import uuid
 from contextlib import ExitStack, closing
 
 import numpy as np
+import psycopg
 import pytest
 
+from benchmarks.postgres import PASSWORD
 from qindex.stores.session import About, StoredModel, StoredRow
 from qindex.stores.store import store_at
+from tests.conftest import ROOT
 
 SIZE = 8
+AS_USER = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
 
 
 def put(session, texts, metadata=lambda number: {}):
@@ -31,7 +39,7 @@ def store_of():
     def make(place, texts, metadata=lambda number: {}):
         store = stores.enter_context(closing(store_at(place)))
         with store.rebuilding() as draft:
-            about = About("first", "today", "none", columns='["shop"]', vector_size=SIZE)
+            about = About(uuid.uuid4().hex, "today", "none", columns='["shop"]', vector_size=SIZE)
             draft.create(about, StoredModel("{}", b""))
             with draft.writing() as session:
                 put(session, texts, metadata)
@@ -39,3 +47,20 @@ def store_of():
 
     with ExitStack() as stores:
         yield make
+
+
+def command(*arguments, prefix=(), **options):
+    line = [*prefix, sys.executable, ROOT / "cli.py", *arguments]
+    return subprocess.run(line, capture_output=True, encoding="utf-8", check=False, **options)
+
+
+def reader_of(server, url):
+    """The URL of the same index, for a new role that may only read it."""
+    schema, role = f"qindex_{url.partition('index=')[2]}", f"reader_{uuid.uuid4().hex}"
+    with psycopg.connect(server.url, autocommit=True) as connection:
+        connection.execute(
+            f"""create role {role} login password '{PASSWORD}';
+                grant usage on schema {schema} to {role};
+                grant select on all tables in schema {schema} to {role}"""
+        )
+    return url.replace("//qindex:", f"//{role}:")

@@ -1,24 +1,22 @@
 """Nothing is lost to a kill, a full disk, another writer or a damaged file."""
 
+import json
 import logging
 import os
 import resource
 import shutil
 import sqlite3
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
 import pytest
-from qindex.model.onnx_engine import OnnxEngine
 
 from benchmarks import kills
-from qindex import Index, QindexError
+from qindex import Index, Matcher, QindexError
 from tests import tiny
-from tests.conftest import ROOT
+from tests.stores.conftest import AS_USER, command
 
 FOLDER = Path("indexes/default")
 TEXTS = tiny.questions(3)
@@ -31,11 +29,6 @@ def index(model):
 
 def questions_in(place="default"):
     return list(dict(sorted(kills.contents(place).items(), key=lambda row: int(row[0]))).values())
-
-
-def command(*arguments, prefix=(), **options):
-    line = [*prefix, sys.executable, ROOT / "cli.py", *arguments]
-    return subprocess.run(line, capture_output=True, encoding="utf-8", check=False, **options)
 
 
 def test_a_killed_write_happens_wholly_or_not_at_all(model, place):
@@ -61,18 +54,18 @@ def test_a_full_disk_leaves_the_index_as_it_was(index, model, write, room):
 
 
 def test_an_interrupted_build_resumes(model, place, monkeypatch, caplog):
-    texts, encoded, encode = tiny.questions(50, seed=1), [], OnnxEngine.encode
+    texts, encoded, encode = tiny.questions(50, seed=1), [], Matcher.encode
     Index.build(TEXTS, place, model=model)
 
-    def fail_once(engine, sentences):
-        encoded.append(len(sentences))
+    def fail_once(matcher, batch):
+        encoded.append(len(batch))
         if len(encoded) == 3:
             raise KeyboardInterrupt
-        return encode(engine, sentences)
+        return encode(matcher, batch)
 
-    monkeypatch.setattr("qindex.search.changes._ROWS_AT_ONCE", 20)
+    monkeypatch.setattr("qindex.search.changes._BATCH_ROWS", 20)
     with monkeypatch.context() as patch:
-        patch.setattr(OnnxEngine, "encode", fail_once)
+        patch.setattr(Matcher, "encode", fail_once)
         with pytest.raises(KeyboardInterrupt):
             Index.build(texts, place, model=model, replace=True, device="cpu")
         assert Index.open(place).info().questions == 3
@@ -85,16 +78,16 @@ def test_an_interrupted_build_resumes(model, place, monkeypatch, caplog):
 
 def test_readers_go_on_during_a_write_and_writers_wait(model, place, monkeypatch):
     reader, writer = Index.build(TEXTS, place, model=model), Index.open(place, device="cpu")
-    writing, release, encode = threading.Event(), threading.Event(), writer.matcher.engine.encode
+    writing, release, encode = threading.Event(), threading.Event(), writer.matcher.encode
 
-    def stall(sentences):
-        if sentences[0][0] == "متي":
+    def stall(texts):
+        if texts[0].startswith("متي"):
             writing.set()
             release.wait(60)
-        return encode(sentences)
+        return encode(texts)
 
-    monkeypatch.setattr("qindex.search.changes._ROWS_AT_ONCE", 1)
-    monkeypatch.setattr(writer.matcher.engine, "encode", stall)
+    monkeypatch.setattr("qindex.search.changes._BATCH_ROWS", 1)
+    monkeypatch.setattr(writer.matcher, "encode", stall)
     with ThreadPoolExecutor() as pool:
         first = pool.submit(writer.add, ["أين هو", "متي جاء"])
         assert writing.wait(60)
@@ -139,10 +132,9 @@ def test_a_moved_folder_is_searched_when_read_only(index, keep_faiss):
         next(folder.glob("*.faiss")).unlink()
     for path in [*folder.iterdir(), folder]:
         path.chmod(0o555)
-    as_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
     where = ["--index", f"./{folder}"]
-    assert TEXTS[0] in command("query", "أين", *where, prefix=as_user).stdout
-    assert "Check its permissions" in command("remove", "1", *where, prefix=as_user).stderr
+    assert TEXTS[0] in command("query", "أين", *where, prefix=AS_USER).stdout
+    assert "Check its permissions" in command("remove", "1", *where, prefix=AS_USER).stderr
 
 
 def change_database(sql):
@@ -162,10 +154,57 @@ def change_database(sql):
 )
 def test_a_damaged_index_is_refused_and_can_be_replaced(index, model, damage):
     damage()
-    with pytest.raises(QindexError, match="damaged"):
+    with pytest.raises(QindexError, match="damaged") as raised:
         Index.open()
+    assert "--replace" not in str(raised.value)
     Index.build(["جديد"], model=model, replace=True)
     assert questions_in() == ["جديد"]
+
+
+def zero_the_page_of(text):
+    file = FOLDER / "index.sqlite"
+    stored = bytearray(file.read_bytes())
+    start = stored.index(text) // 16384 * 16384
+    stored[start : start + 16384] = bytes(16384)
+    file.write_bytes(stored)
+
+
+def cut_at(text):
+    file = FOLDER / "index.sqlite"
+    os.truncate(file, file.read_bytes().index(text) // 16384 * 16384)
+
+
+@pytest.mark.parametrize(
+    ("damage", "lost"),
+    [
+        (lambda: change_database("update model set weights = x'00', settings = x'ff'"), 0),
+        (lambda: change_database("drop table about"), 0),
+        (lambda: change_database("update questions set metadata = '{\"n' where id = '7'"), 0),
+        (
+            lambda: change_database(
+                "update questions set metadata = cast(x'ff' as text) where id = '7'"
+            ),
+            0,
+        ),
+        (lambda: zero_the_page_of(b"answer 20 "), 5),
+        (lambda: cut_at(b"answer 39 "), 5),
+    ],
+    ids=["model", "about", "json", "utf-8", "page", "cut"],
+)
+def test_what_is_intact_can_be_saved_from_a_damaged_index(model, cli, damage, lost):
+    rows = [
+        {"id": str(n), "question": text, "answer": f"answer {n} {'.' * 3000}", "n": str(n)}
+        for n, text in enumerate(tiny.questions(40))
+    ]
+    Index.build(rows, model=model, device="cpu").set_verdict("أين", "متى", True)
+    damage()
+    done = cli("export", "saved.jsonl")
+    saved = [json.loads(line) for line in Path("saved.jsonl").read_bytes().splitlines()]
+    assert [row for row in saved if row not in rows] in ([], [rows[7] | {"n": None}])
+    assert len(saved) == 40 - lost
+    assert saved == rows or "damaged" in done.stderr
+    assert "Wrote 1 verdict " in cli("verdicts", "--out", "verdicts.csv").stdout
+    assert len(Index.build("saved.jsonl", model=model, replace=True).verdicts()) == 1
 
 
 @pytest.mark.parametrize(("version", "message"), [(99, r"format 99.*Upgrade"), (0, "not qindex's")])

@@ -1,0 +1,84 @@
+"""Reading what is left of a damaged SQLite file, row by row."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import Any
+
+from qindex.errors import DamagedError, UnavailableError
+from qindex.stores.session import About, StoredRow, Verdict
+from qindex.stores.sqlite import SqliteFile, SqliteSession
+
+log = logging.getLogger(__name__)
+
+_LAST_ROWID = 2**32
+_STEPS = 10_000  # a gap is crossed a row at a time, and past this many rows ever faster
+
+
+class _Salvage(SqliteSession):
+    @cached_property
+    def about(self) -> About:
+        with suppress(DamagedError):
+            return super().about
+        return About(revision="", built="", fingerprint="")
+
+    @cached_property
+    def columns(self) -> list[str]:
+        with suppress(DamagedError):
+            if self.about.revision:
+                return super().columns
+        return list(dict.fromkeys(name for row in self.all_rows() for name in row.metadata))
+
+    def counts(self) -> tuple[int, int, int, int]:
+        texts, answers = [], 0
+        for row in self.all_rows():
+            texts.append(row.text)
+            answers += row.answer is not None
+        return len(texts), len(set(texts)), answers, len(self.verdicts())
+
+    def all_rows(self) -> Iterator[StoredRow]:
+        columns = f"id, question, answer, metadata, text, {self._column('made_up')}"
+        for position, row_id, question, answer, stored, *rest in self._intact("questions", columns):
+            metadata = {}
+            with suppress(ValueError, TypeError, AttributeError):
+                metadata = {name: str(cell) for name, cell in json.loads(stored).items()}
+            if isinstance(row_id, str) and isinstance(question, str):
+                answer = answer if isinstance(answer, str) else None
+                yield StoredRow(position, row_id, question, answer, metadata, *rest)
+
+    def verdicts(self) -> list[Verdict]:
+        found = self._intact("verdicts", "question1, question2, duplicate")
+        return [Verdict(str(first), str(second), bool(same)) for _, first, second, same in found]
+
+    def _intact(self, table: str, columns: str) -> Iterator[Any]:
+        sql = f"select rowid, {columns} from {table} where rowid >= ? order by rowid limit 1"
+        last_read, rowid = 0, 1
+        while rowid < _LAST_ROWID:
+            try:
+                if not (found := self.run(sql, rowid)):
+                    return
+            except DamagedError as error:
+                if "no such" in str(error):  # table or column
+                    return
+                rowid += 1 + (rowid - last_read) // _STEPS
+            else:
+                last_read = max(rowid, found[0][0])
+                rowid = last_read + 1
+                yield found[0]
+
+
+@contextmanager
+def salvaging(file: SqliteFile) -> Iterator[SqliteSession]:
+    try:
+        # This lets SQLite open a file that was cut short. The connection still cannot write.
+        with file.connection_to_read("pragma writable_schema = on") as connection:
+            connection.text_factory = lambda text: text.decode(errors="replace")
+            yield _Salvage(connection, file, file.format(connection))
+    except DamagedError as error:
+        raise UnavailableError(
+            f"The start of {file.path} is damaged, so qindex cannot find its rows. "
+            "Restore a backup, or try the sqlite3 program's .recover command on a copy."
+        ) from error
+    log.warning("The index is damaged. Only what is intact was read, so check what is missing.")
