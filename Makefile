@@ -3,27 +3,34 @@ PYTHON ?= python3
 VENV ?= .venv
 GPU ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo yes)
 DATASETS ?= datasets
+# Without a GPU: the release that the tests run with, from where its CPU build is kept.
+CPU_TORCH ?= --extra-index-url https://download.pytorch.org/whl/cpu torch==2.13.0
 
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
-TORCH := $(shell grep -o 'torch==[0-9.]*' pyproject.toml)
+PLAIN := $(VENV)/ready-plain
 READY := $(VENV)/ready-$(if $(GPU),gpu,cpu)
 
 .PHONY: demo setup test lint model fast-model benchmarks gpu variations paper
 
-demo: $(READY)
+demo: $(PLAIN)
 	$(BIN)/qindex build data/sample.csv --index sample --replace
 	$(BIN)/qindex query "كيف اطبخ الأرز؟" --index sample -k 3
 
 setup: $(READY)
 
 # faiss-cpu and faiss-gpu write the same files, so one must go before the other comes.
-$(READY): pyproject.toml
+$(PLAIN): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	rm -f $(VENV)/ready-*
-	$(PIP) --quiet uninstall --yes torch faiss-cpu faiss-gpu
+	$(PIP) --quiet uninstall --yes faiss-gpu
+	$(PIP) install --editable .
+	touch $@
+
+$(READY): $(PLAIN)
+	rm -f $(VENV)/ready-cpu $(VENV)/ready-gpu
+	$(PIP) --quiet uninstall --yes torch faiss-gpu
 ifeq ($(GPU),)
-	$(PIP) install --no-deps --retries 1 --extra-index-url https://download.pytorch.org/whl/cpu $(TORCH)
+	$(PIP) install --no-deps --retries 1 $(CPU_TORCH)
 endif
 	$(PIP) install --editable '.[all,dev]'
 ifneq ($(GPU),)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import binomtest
 
 from qindex.errors import QindexError
 from qindex.model.matcher import Matcher
@@ -113,5 +112,20 @@ def _lowest_threshold(scores: Floats, labels: Flags, precision: float) -> tuple[
 def _estimate(right: Flags) -> Estimate:
     if not len(right):
         return Estimate(0.0, 0.0, 1.0)
-    interval = binomtest(int(right.sum()), len(right)).proportion_ci()  # Clopper and Pearson
-    return Estimate(float(right.mean()), float(interval.low), float(interval.high))
+    hits, trials = int(right.sum()), len(right)
+    low, high = _least_share(hits, trials), 1 - _least_share(trials - hits, trials)
+    return Estimate(hits / trials, low, high)
+
+
+def _least_share(hits: int, trials: int) -> float:
+    """The share at which so many hits or more have a chance of 2.5% (Clopper and Pearson)."""
+    if not hits:
+        return 0.0
+    counts = np.arange(1, trials + 1)
+    log_ways = np.cumsum(np.log((trials + 1 - counts) / counts))[hits - 1 :]
+    counts, low, high = counts[hits - 1 :], 0.0, 1.0
+    for _ in range(40):
+        share = (low + high) / 2
+        chance = np.exp(log_ways + counts * np.log(share) + (trials - counts) * np.log1p(-share))
+        low, high = (share, high) if chance.sum() < 0.025 else (low, share)
+    return low
