@@ -11,12 +11,12 @@ from scipy.sparse import csr_array
 from benchmarks import peers as peer_systems
 from benchmarks.report import percent, print_table
 from qindex import Matcher
-from qindex.evaluation.pair_measures import choose_threshold, measure_pairs
+from qindex.evaluation.measures import RECALL_DEPTH, GroupedCorpus, measure_pairs
 from qindex.evaluation.run import evaluate_pairs, evaluate_search
-from qindex.evaluation.search_measures import RECALL_DEPTH, GroupedCorpus
 from qindex.io import roles
 from qindex.io.pairs import Pair, read_labelled_pairs
 from qindex.io.reading import read_tables
+from qindex.training.calibration import choose_threshold
 from qindex.types import Flags, Floats
 
 

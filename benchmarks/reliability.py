@@ -8,10 +8,10 @@ import typer
 from benchmarks.helpdesk import HelpDesk
 from benchmarks.report import print_table
 from qindex import Matcher
-from qindex.evaluation.pair_measures import calibration_error
+from qindex.evaluation.measures import calibration_error
 from qindex.io.pairs import labels_of, read_labelled_pairs
-from qindex.nsurl.figures import charts
-from qindex.nsurl.figures.run import save
+from qindex.nsurl import charts
+from qindex.nsurl.figures import save
 
 
 def main(

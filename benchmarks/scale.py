@@ -100,7 +100,7 @@ def measure(datasets: Path, model: str, rows: int) -> dict[str, float]:
 def draw(found: Figures, picture: Path) -> None:
     from matplotlib.figure import Figure
 
-    from qindex.nsurl.figures.run import save
+    from qindex.nsurl.figures import save
 
     figure = Figure((9, 3), dpi=110, layout="constrained")
     for axes, name in zip(figure.subplots(1, len(_PLOTTED)), _PLOTTED, strict=True):

@@ -22,7 +22,7 @@ from qindex.evaluation.run import evaluate_pairs
 from qindex.io.pairs import read_labelled_pairs
 from qindex.model.config import Config
 from qindex.model.saved import SETTINGS_FILE
-from qindex.nsurl.figures.run import save
+from qindex.nsurl.figures import save
 from qindex.training.dataset import DataFiles
 from qindex.training.recipe import Recipe
 from qindex.training.run import train

@@ -14,8 +14,7 @@ from benchmarks import postgres as postgresql
 from qindex import Index
 from qindex.cli.app import main
 from qindex.training.dataset import DataFiles
-from qindex.training.run import train
-from qindex.training.seeds import train_seeds
+from qindex.training.run import train, train_seeds
 from tests import tiny
 
 ROOT = Path(__file__).parent.parent

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from qindex import QindexError
 from qindex.io.pairs import Pair, questions_of, read_labelled_pairs
+from qindex.nsurl.augment import StepCounts, augment_and_count, augment_file
+from qindex.nsurl.trainer import by_component, by_length, shuffled
 from qindex.text import as_written
-from qindex.training.augment_file import StepCounts, augment_and_count, augment_file
 from qindex.training.augmentation import augment, transitive, without_contradictions
-from qindex.training.pair_batches import by_component, by_length, shuffled
 from tests import tiny
 
 HEADER = ["question1", "question2", "label"]

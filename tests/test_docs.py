@@ -11,8 +11,8 @@ import typer.main
 from qindex.cli.app import app
 from qindex.io import roles
 from qindex.io.table import Role
-from qindex.training.recipe_file import load_recipe, recipe_names
 from tests.conftest import ROOT
+from tests.tiny import RECIPES
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("data/README.md")]
 COMMANDS = typer.main.get_command(app).commands
@@ -56,9 +56,9 @@ def test_every_command_and_option_is_documented(name):
 
 
 def test_every_recipe_is_documented_and_the_example_loads():
-    assert [name for name in recipe_names() if f"`{name}`" not in read("docs/recipes.md")] == []
+    assert [name for name in RECIPES.names if f"`{name}`" not in read("docs/recipes.md")] == []
     Path("recipe.toml").write_text(examples("docs/recipes.md", "toml")[0])
-    assert load_recipe("recipe.toml").architecture.cell == "gru"
+    assert RECIPES.load("recipe.toml").architecture.cell == "gru"
 
 
 def test_every_column_name_is_documented():

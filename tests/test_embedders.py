@@ -10,11 +10,10 @@ from gensim.models import FastText, Word2Vec
 from gensim.models.fasttext import save_facebook_model
 
 from qindex import Index, Matcher, QindexError
-from qindex.nsurl.embedders.contextual import ContextualEmbedder
-from qindex.nsurl.embedders.elmo import Elmo
-from qindex.nsurl.embedders.table import WordTable
-from qindex.nsurl.embedders.translator import Translator
-from qindex.nsurl.embedders.vector_sources import read_vectors
+from qindex.nsurl.contextual import ContextualEmbedder
+from qindex.nsurl.elmo import Elmo
+from qindex.nsurl.translator import Translator
+from qindex.nsurl.word_table import WordTable, read_vectors
 from qindex.text import as_written
 from qindex.training.dataset import DataFiles
 from qindex.training.run import train

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.image import imread
 from matplotlib.textpath import TextPath
 
-from qindex.nsurl.figures import charts
-from qindex.nsurl.figures.run import plot, save
+from qindex.nsurl import charts
+from qindex.nsurl.figures import plot, save
 from qindex.training.dataset import DataFiles
 from qindex.training.recipe_file import load_recipe
 from qindex.training.run import train

@@ -1,8 +1,12 @@
 import numpy as np
 import pytest
 
-from qindex.evaluation.pair_measures import choose_threshold, measure_pairs
-from qindex.evaluation.search_measures import GroupedCorpus, SearchMeasures
+from qindex.evaluation.measures import (
+    GroupedCorpus,
+    SearchMeasures,
+    choose_threshold,
+    measure_pairs,
+)
 from qindex.io.table import Table
 
 

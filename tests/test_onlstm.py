@@ -3,7 +3,7 @@ import torch
 from torch.nn.utils.rnn import pack_sequence, unpack_sequence
 
 from qindex.model.onlstm import BidirectionalONLSTM
-from qindex.nsurl.baselines.recurrent import PackedONLSTM
+from qindex.nsurl.siamese import PackedONLSTM
 
 
 def step_by_step(layer, words, direction):

@@ -9,22 +9,21 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import torch
+from qindex.training.sources import with_sources
 
 from qindex import Index, Matcher, QindexError
 from qindex.evaluation.run import evaluate
 from qindex.io.pairs import read_labelled_pairs
 from qindex.model.saved import SavedModel
-from qindex.nsurl.baselines.ngrams import CLASSIFIERS, LinearNetwork
-from qindex.nsurl.baselines.siamese import SiameseNetwork
-from qindex.nsurl.baselines.stems import stems, tags
 from qindex.nsurl.config import NgramConfig
-from qindex.nsurl.embedders.table import Keys, WordTable
+from qindex.nsurl.siamese import SiameseNetwork
+from qindex.nsurl.speech_translation import CLASSIFIERS, LinearNetwork, stems, tags
+from qindex.nsurl.trainer import TaskTrainer
+from qindex.nsurl.word_table import Keys, WordTable
 from qindex.training.dataset import DataFiles, load_dataset
-from qindex.training.history import History
 from qindex.training.recipe_file import load_recipe, recipe_names
+from qindex.training.records import History
 from qindex.training.run import train
-from qindex.training.sources import with_sources
-from qindex.training.task_trainer import TaskTrainer
 from qindex.training.trainer import Trainer
 from tests import tiny
 from tests.tiny_sources import QUESTIONS

@@ -7,11 +7,11 @@ import pytest
 
 from qindex import Matcher, QindexError
 from qindex.evaluation.run import evaluate
-from qindex.evaluation.submission import predict
 from qindex.evaluation.vote import Ballot, VoteMeasures, each_model, measure_vote, vote
 from qindex.model.saved import SavedModel, seed_folders
+from qindex.nsurl.submission import predict
 from qindex.training.dataset import DataFiles
-from qindex.training.seeds import train_seeds
+from qindex.training.run import train_seeds
 from tests import tiny
 
 PAIRS = [pair[:2] for pair in tiny.pairs()]

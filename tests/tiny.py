@@ -10,8 +10,11 @@ import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from qindex.model.config import Config
+from qindex.nsurl.recipe import TaskRecipe
 from qindex.training.recipe import Recipe
-from qindex.training.recipe_file import load_recipe
+from qindex.training.recipe_file import RecipeBook
+
+RECIPES = RecipeBook(TaskRecipe)
 
 DISHES = ["الأرز", "العدس", "السمك", "الدجاج", "الفول", "الحمص", "الكبسة", "الملوخية", "البامية"]
 HOW = ["كيف اطبخ {}؟", "ما طريقة طبخ {}؟", "كيف احضر {}؟"]
@@ -43,9 +46,9 @@ def write_backbone(folder):
 
 def recipe(backbone, **changes):
     ranks = {"adapter_rank": 2, "embedding_rank": 2, "reranker_layers": 2}
-    shape = Config(backbone=str(backbone), hidden_size=32, head_sizes=(16, 8), **ranks)
+    config = Config(backbone=str(backbone), hidden_size=32, head_sizes=(16, 8), **ranks)
     settings = {"epochs": 3, "batch_questions": 12, "neighbourhood_questions": 6, "dev_share": 0.2}
-    return Recipe(shape, **settings | {"least_spelling_weight": 0.0} | changes)
+    return Recipe(config, **settings | {"least_spelling_weight": 0.0} | changes)
 
 
 def pairs():
@@ -63,7 +66,7 @@ def write_csv(path, header, rows):
 
 def task_recipe(name, backbone=None, **changes):
     """A shipped recipe, shrunk. `changes` are to it or to its architecture."""
-    recipe = load_recipe(name)
+    recipe = RECIPES.load(name)
     small = {"epochs": 2, "batch_pairs": 16, "backbone": str(backbone), "head_sizes": (16, 8)}
     if hasattr(recipe.architecture, "hidden_sizes"):
         small["hidden_sizes"] = tuple(size // 8 for size in recipe.architecture.hidden_sizes)

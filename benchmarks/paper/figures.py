@@ -4,8 +4,8 @@ from pathlib import Path
 
 from benchmarks.paper.plan import Run, Study
 from benchmarks.paper.results import Result, trained_model
-from qindex.nsurl.figures import charts
-from qindex.nsurl.figures.run import plot, save
+from qindex.nsurl import charts
+from qindex.nsurl.figures import plot, save
 
 # The subjects of the paper's Figures 4 to 7, and questions like those of its Figure 8.
 MARKS = ["تحضير", "تعريف", "لغة", "أين"]

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from qindex.nsurl.config import BertConfig
-from qindex.training.recipe import AnyRecipe, TaskRecipe
-from qindex.training.recipe_file import load_recipe
-from qindex.training.sources import sources_of, with_sources
+from qindex.nsurl.recipe import TaskRecipe
+from qindex.training.recipe import BaseRecipe
+from qindex.training.recipe_file import RecipeBook
 
 CELLS = {
     "paper-gru": "GRU",
@@ -77,13 +77,13 @@ class Study:
     def file(self, split: str, part: str) -> Path:
         return self.datasets / "q2q" / f"{split}_{part}.csv"
 
-    def recipe(self, run: Run) -> AnyRecipe | None:
+    def recipe(self, run: Run) -> BaseRecipe | None:
         """None for a run that needs a translator, when none was named."""
-        recipe = replace(load_recipe(run.recipe), seed=run.seed)
+        recipe = replace(RecipeBook(TaskRecipe).load(run.recipe), seed=run.seed)
         if run.recipe.startswith("paper"):
             recipe = replace(recipe, epochs=self.epochs)
-        if isinstance(recipe.architecture, BertConfig) and not self.whole_bert:
-            assert isinstance(recipe, TaskRecipe)
+        if run.recipe.startswith("inception") and not self.whole_bert:
+            assert isinstance(recipe, TaskRecipe) and isinstance(recipe.architecture, BertConfig)
             # A fifth of the work. 320 batches hold each original pair, or a part of the augmented.
             recipe = replace(
                 recipe,
@@ -92,7 +92,7 @@ class Study:
                 epoch_batches=320,
                 learning_rate=1e-4,
             )
-        usable = sources_of(recipe.architecture)
+        usable = recipe.sources
         if "translator" in usable and not self.sources["translator"]:
             return None
         named = {setting: self.sources.get(setting) for setting in usable}
@@ -102,4 +102,4 @@ class Study:
             named.pop("elmo")  # it is the Arabic one
         elif named.get("elmo"):
             named.pop("backbone")
-        return with_sources(recipe, **named)
+        return recipe.with_sources(**named)

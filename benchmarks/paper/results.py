@@ -16,11 +16,10 @@ from qindex.evaluation.vote import Ballot, score_with_each
 from qindex.files import replacing
 from qindex.io.pairs import read_labelled_pairs
 from qindex.model.saved import SETTINGS_FILE
-from qindex.training.card import CARD_FILE
 from qindex.training.dataset import DataFiles
-from qindex.training.history import History
-from qindex.training.recipe import AnyRecipe
+from qindex.training.recipe import BaseRecipe
 from qindex.training.recipe_file import as_toml
+from qindex.training.records import CARD_FILE, History
 from qindex.training.run import train
 
 log = logging.getLogger("qindex.benchmarks")
@@ -51,12 +50,12 @@ class Result:
     @property
     def words(self) -> str:
         """Where the word vectors came from, for a Siamese network as published."""
-        shape = tomllib.loads("\n".join(self.recipe))["architecture"]
-        if "words" not in shape:
+        config = tomllib.loads("\n".join(self.recipe))["architecture"]
+        if "words" not in config:
             return ""
-        if shape["words"] == "contextual":
-            return "ELMo" if shape["elmo"] else "Frozen backbone"
-        return Path(shape["word_vectors"]).name or "Learnt from the training questions"
+        if config["words"] == "contextual":
+            return "ELMo" if config["elmo"] else "Frozen backbone"
+        return Path(config["word_vectors"]).name or "Learnt from the training questions"
 
     def ballot(self, part: str = "test") -> Ballot:
         return Ballot(np.array(self.scores[part]), self.threshold)
@@ -90,7 +89,7 @@ def trained_model(study: Study, run: Run) -> Path:
     return model
 
 
-def _result(study: Study, run: Run, recipe: AnyRecipe) -> Result:
+def _result(study: Study, run: Run, recipe: BaseRecipe) -> Result:
     model = trained_model(study, run)
     epochs, scores = History.load(model).epochs, {}
     for part in PARTS[run.split]:
@@ -107,7 +106,7 @@ def _result(study: Study, run: Run, recipe: AnyRecipe) -> Result:
     )
 
 
-def _lines(recipe: AnyRecipe) -> list[str]:
+def _lines(recipe: BaseRecipe) -> list[str]:
     return [line for line in as_toml(recipe) if line]
 
 

@@ -11,7 +11,7 @@ from benchmarks.paper.timing import stored_timings
 from benchmarks.report import percent, print_table
 from qindex.evaluation.vote import Ballot, VoteMeasures, measure_vote
 from qindex.io.pairs import read_labelled_pairs
-from qindex.training.augment_file import augment_and_count
+from qindex.nsurl.augment import augment_and_count
 
 NOT_RUN = "not run"
 _VOTE_SIZES = (1, 3, 5)

@@ -10,9 +10,9 @@ from typing import TypedDict
 
 from benchmarks.paper.plan import CELLS, STAGES, Run, Study
 from qindex.model.device import choose_device
+from qindex.nsurl.recipe import TaskRecipe
+from qindex.nsurl.trainer import TaskTrainer
 from qindex.training.dataset import DataFiles, load_dataset
-from qindex.training.recipe import TaskRecipe
-from qindex.training.task_trainer import TaskTrainer
 
 _FILE = "timing.json"
 

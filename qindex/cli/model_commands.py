@@ -49,11 +49,11 @@ def compare(
 
     from qindex.io.pairs import read_pairs
 
-    judge = _judge(model, index, device)
+    scorer = _scorer(model, index, device)
     comparisons = (
-        judge.compare_many(read_pairs(file, encoding), threshold=threshold)
+        scorer.compare_many(read_pairs(file, encoding), threshold=threshold)
         if file
-        else [judge.compare(first or "", second or "", threshold=threshold)]
+        else [scorer.compare(first or "", second or "", threshold=threshold)]
     )
     for comparison in comparisons:
         (display.print_json if as_json else display.print_comparison)(comparison)
@@ -72,11 +72,11 @@ def explain(
 
     Example: qindex explain "متى ولد ابن خلدون؟" "أين ولد ابن خلدون؟"
     """
-    found = _judge(model, index, device).explain(first, second, threshold=threshold)
+    found = _scorer(model, index, device).explain(first, second, threshold=threshold)
     (display.print_json if as_json else display.print_explanation)(found)
 
 
-def _judge(model: str | None, index: str | None, device: Device) -> "Index | Matcher":
+def _scorer(model: str | None, index: str | None, device: Device) -> "Index | Matcher":
     from qindex.model.matcher import Matcher
     from qindex.search.index import Index
 
@@ -104,9 +104,9 @@ def evaluate(
 
     Example: qindex evaluate pairs.csv --model default --model models/mine
     """
-    from qindex.evaluation.run import evaluate_models
+    from qindex.evaluation.run import evaluate as measure
 
-    reports = evaluate_models(
+    reports = measure(
         *files_and_models(files, model),
         device=device,
         threshold=threshold,
@@ -131,7 +131,7 @@ def predict(
 
     Example: qindex predict test.csv --model models/paper --out submission.csv
     """
-    from qindex.evaluation import submission
+    from qindex.nsurl import submission
 
     made = submission.predict(
         *files_and_models(files, model), out, device=device, encoding=encoding, replace=replace

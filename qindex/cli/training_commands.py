@@ -13,6 +13,7 @@ from typer import Argument, BadParameter, Option
 
 from qindex.cli import display
 from qindex.cli.options import DeviceOption, EncodingOption, JsonOption, ReplaceOption
+from qindex.errors import needs_extra
 
 _URL = re.compile(r"\w+://.*", re.DOTALL)  # it may hold a password
 _PAIRS = "Pairs, under question1, question2 and label."
@@ -33,7 +34,7 @@ def augment(
 
     Example: qindex augment pairs.csv --steps transitive,symmetric --out more.csv
     """
-    from qindex.training.augment_file import augment_file
+    from qindex.nsurl.augment import augment_file
 
     named = [step for step in steps.lower().replace(",", " ").split() if step != "none"]
     display.print_rows(augment_file(files, out, named, encoding, replace), as_json)
@@ -84,26 +85,25 @@ def train(
     if not (files or index):
         raise BadParameter("Give files, or --index for the verdicts stored there.")
 
-    from qindex.training.recipe_file import load_recipe
-    from qindex.training.sources import with_sources, with_start
-
-    chosen = with_sources(
-        load_recipe(recipe or ("adapt" if start else "default")),
-        backbone=backbone,
-        elmo=elmo,
-        word_vectors=word_vectors,
-        translator=translator,
-    )
-    chosen = with_start(chosen, start)
-    seeds = list(dict.fromkeys(seed or [chosen.seed]))
-
-    from qindex.model.saved import seed_folders
-    from qindex.training import run
+    from qindex.model.saved import seed_folders, shipped_models
+    from qindex.nsurl.recipe import TaskRecipe
     from qindex.training.dataset import DataFiles
-    from qindex.training.seeds import train_seeds
+    from qindex.training.recipe_file import RecipeBook
 
+    chosen = (
+        RecipeBook(TaskRecipe)
+        .load(recipe or ("adapt" if start else "default"))
+        .with_sources(
+            backbone=backbone, elmo=elmo, word_vectors=word_vectors, translator=translator
+        )
+        .with_start(start)
+    )
+    with needs_extra(chosen.extra):
+        from qindex.training import run
+
+    seeds = list(dict.fromkeys(seed or [chosen.seed]))
     several = len(seeds) > 1 or seed_folders(out)
-    figures = (partial(train_seeds, seeds=seeds) if several else run.train)(
+    figures = (partial(run.train_seeds, seeds=seeds) if several else run.train)(
         DataFiles(files or (), dev or (), exclude or (), divide or (), encoding, index),
         out,
         changed(chosen, epochs=epochs or chosen.epochs, seed=seeds[0]),
@@ -115,7 +115,7 @@ def train(
         (({"model": str(out), "dev": name}, found) for name, found in figures.items()), as_json
     )
     if not figures:
-        folder = f"./{out}" if str(out) in ("default", "fast") else str(out)  # not the shipped one
+        folder = f"./{out}" if str(out) in shipped_models() else str(out)  # not the shipped one
         hint = shlex.join(["qindex", "evaluate", "FILE", "--model", folder])
         display.print_outcome({"model": str(out)}, f"Trained. To measure it: {hint}", as_json)
 
@@ -142,9 +142,9 @@ def plot(
     if (mark or question) and not model:
         raise BadParameter("--mark and --question need --model.")
 
-    from qindex.nsurl.figures import run
+    from qindex.nsurl import figures
 
-    for path in run.plot(
+    for path in figures.plot(
         files,
         out,
         model or (),

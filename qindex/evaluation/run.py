@@ -6,8 +6,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from qindex.errors import QindexError
-from qindex.evaluation.pair_measures import PairMeasures, measure_pairs
-from qindex.evaluation.search_measures import RECALL_DEPTH, GroupedCorpus, SearchMeasures
+from qindex.evaluation.measures import (
+    RECALL_DEPTH,
+    GroupedCorpus,
+    PairMeasures,
+    SearchMeasures,
+    measure_pairs,
+)
 from qindex.evaluation.vote import VoteMeasures, each_model, measure_vote, score_with_each
 from qindex.io.groups import has_pairs, read_pairs_or_groups
 from qindex.io.pairs import Pair, labelled_pairs, labels_of
@@ -19,22 +24,6 @@ from qindex.search.index import Index
 
 def evaluate(
     file: Files,
-    model: str = "default",
-    *,
-    device: Device = "auto",
-    threshold: float | None = None,
-    split: str | None = None,
-    encoding: str | None = None,
-) -> PairMeasures | SearchMeasures:
-    """Measure verdicts if the file has pairs, and search if it has questions in groups."""
-    labelled = _read(file, threshold, split, encoding)
-    if isinstance(labelled, GroupedCorpus):
-        return evaluate_search(labelled, model, device)
-    return evaluate_pairs(labelled, Matcher.load(model, device=device), threshold)
-
-
-def evaluate_models(
-    file: Files,
     models: Sequence[str],
     *,
     device: Device = "auto",
@@ -42,7 +31,10 @@ def evaluate_models(
     split: str | None = None,
     encoding: str | None = None,
 ) -> Iterator[tuple[str, PairMeasures | SearchMeasures | VoteMeasures]]:
-    """As `evaluate`, for each model. Several on pairs are then measured together, as "vote"."""
+    """Each model's verdicts if the file has pairs, and its search if the file has groups.
+
+    Several models on pairs are then measured together, as "vote".
+    """
     labelled, names = _read(file, threshold, split, encoding), each_model(models)
     if isinstance(labelled, GroupedCorpus):
         yield from ((name, evaluate_search(labelled, name, device)) for name in names)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qindex.evaluation.pair_measures import measure_pairs
+from qindex.evaluation.measures import measure_pairs
 from qindex.model.device import Device
 from qindex.model.matcher import Matcher
-from qindex.model.saved import CHECKPOINT_FILE, seed_folders
+from qindex.model.saved import CHECKPOINT_FILE, seed_folders, shipped_models
 from qindex.types import Flags, Floats, TextPair
 
 log = logging.getLogger(__name__)
@@ -41,8 +41,8 @@ def each_model(names: Iterable[str | os.PathLike[str]]) -> list[str]:
     """Each once. The folder of a run with several seeds stands for all of its models."""
     models: dict[Path | str, str] = {}
     for name in names:
-        if name == "default":
-            models["default"] = "default"
+        if name in shipped_models():  # even beside a folder of that name
+            models[str(name)] = str(name)
             continue
         for folder in [*map(str, seed_folders(Path(name)))] or [os.fspath(name)]:
             models.setdefault(Path(folder).resolve(), folder)

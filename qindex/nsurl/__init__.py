@@ -1,1 +1,1 @@
-"""The paper, Tha3aroon at NSURL-2019 Task 8, and the systems that it competed with."""
+"""NSURL-2019 Task 8: the paper, its rivals and its files. The product needs none of it."""

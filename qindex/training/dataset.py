@@ -13,7 +13,7 @@ from qindex.io.pairs import Pair, labelled_pairs, read_pairs
 from qindex.stores.store import Location, store_at
 from qindex.text import normalise
 from qindex.training.examples import Examples
-from qindex.training.recipe import AnyRecipe, Recipe
+from qindex.training.recipe import BaseRecipe
 
 log = logging.getLogger(__name__)
 
@@ -30,17 +30,16 @@ class DataFiles:
 
 @dataclass(frozen=True)
 class Dataset:
-    """In the form that the recipe's model reads."""
+    """Normalised as the recipe's model reads them."""
 
     train: Examples
     dev: dict[str, list[Pair]]  # each set under the name that reports give it
 
 
-def load_dataset(files: DataFiles, recipe: AnyRecipe) -> Dataset:
+def load_dataset(files: DataFiles, recipe: BaseRecipe) -> Dataset:
     """No question of a dev set that chooses a threshold is trained on.
 
-    A system of the task chooses nothing, so its dev sets are only measured, and may share
-    questions with training as the task's test set did.
+    Dev sets that are only measured may share questions with training.
     """
     excluded = {
         normalise(question)
@@ -61,9 +60,9 @@ def load_dataset(files: DataFiles, recipe: AnyRecipe) -> Dataset:
         kept, dev[f"a third of {path}"] = read(path).divide(1 / 3)
         parts.append(kept)
     train = Examples.joined(parts)
-    if isinstance(recipe, Recipe):
-        if not dev and recipe.dev_share:
-            train, dev["the part held out"] = train.divide(recipe.dev_share)
+    if not dev and recipe.held_out_share:
+        train, dev["the part held out"] = train.divide(recipe.held_out_share)
+    if recipe.tunes_on_dev:
         train = _without(train, set(chain(*(part.questions for part in dev.values()))), "a dev")
 
     for name, part in [("the training set", train), *dev.items()]:
@@ -85,14 +84,14 @@ def files_in(path: Path) -> list[Path]:
     return files
 
 
-def _read(path: Path, encoding: str | None, recipe: AnyRecipe) -> Examples:
-    table, form = read_pairs_or_groups(path, encoding), recipe.architecture.normaliser.normalise
+def _read(path: Path, encoding: str | None, recipe: BaseRecipe) -> Examples:
+    table, text = read_pairs_or_groups(path, encoding), recipe.architecture.normaliser.normalise
     if has_pairs(table):
-        return Examples([Pair(form(a), form(b), label) for a, b, label in labelled_pairs(table)])
-    return Examples([], [row._replace(question=form(row.question)) for row in members_of(table)])
+        return Examples([Pair(text(a), text(b), label) for a, b, label in labelled_pairs(table)])
+    return Examples([], [row._replace(question=text(row.question)) for row in members_of(table)])
 
 
-def _verdicts(index: Location, recipe: AnyRecipe) -> Examples:
+def _verdicts(index: Location, recipe: BaseRecipe) -> Examples:
     with closing(store_at(index)) as store, store.reading() as session:
         verdicts = session.verdicts()
     if not verdicts:
@@ -100,8 +99,8 @@ def _verdicts(index: Location, recipe: AnyRecipe) -> Examples:
             f"The index at {store.location} has no verdicts. "
             "Judge some pairs on the review page of `qindex serve`, or leave out --index."
         )
-    form = recipe.architecture.normaliser.normalise
-    return Examples([Pair(form(first), form(second), same) for first, second, same in verdicts])
+    text = recipe.architecture.normaliser.normalise
+    return Examples([Pair(text(first), text(second), same) for first, second, same in verdicts])
 
 
 def _without(examples: Examples, questions: set[str], kind: str) -> Examples:

@@ -48,10 +48,10 @@ class Examples:
             labels |= {True for group in groups if len(group) > 1}
         return labels
 
-    def without(self, canonical_forms: set[str]) -> Self:
+    def without(self, texts: set[str]) -> Self:
         return type(self)(
-            [pair for pair in self.pairs if canonical_forms.isdisjoint(map(normalise, pair[:2]))],
-            [row for row in self.members if normalise(row.question) not in canonical_forms],
+            [pair for pair in self.pairs if texts.isdisjoint(map(normalise, pair[:2]))],
+            [row for row in self.members if normalise(row.question) not in texts],
         )
 
     def divide(self, share: float) -> tuple[Self, Self]:

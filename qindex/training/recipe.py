@@ -1,16 +1,108 @@
 """How a model is trained."""
 
-from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Self
 
+from qindex.errors import QindexError
+from qindex.model.bert import Bert
 from qindex.model.config import Config
-from qindex.nsurl.config import SiameseConfig, TaskConfig
-from qindex.training.augmentation import STEPS, Step
+from qindex.model.hub import fetch_backbone, loading
+from qindex.model.registry import ModelConfig
+from qindex.model.saved import SavedModel
+
+if TYPE_CHECKING:
+    from qindex.training.dataset import Dataset
+    from qindex.training.trainer import Trainer
+
+_CANNOT_START = (
+    "Only qindex's own network can go on from a model. "
+    "Leave --from out, or give it and --recipe ones of that network."
+)
 
 
 @dataclass(frozen=True)
-class Recipe:
+class BaseRecipe(ABC):
+    """All that a run asks of a way of training. It needs no torch until `trainer`."""
+
+    systems: ClassVar[tuple[type[ModelConfig], ...]]  # those that it can train
+    folder: ClassVar[Path]  # of the recipes that are shipped
+    shares: ClassVar[set[str]]  # settings from 0 to under 1
+    may_be_zero: ClassVar[set[str]]  # any other number must be positive
+    tunes_on_dev: ClassVar[bool] = False  # or else it decides at 0.5, and is only measured on them
+
+    architecture: ModelConfig
+    seed: int
+    epochs: int
+
+    @property
+    @abstractmethod
+    def extra(self) -> str:
+        """The one that training needs."""
+
+    @property
+    @abstractmethod
+    def sources(self) -> dict[str, str]:
+        """The settings of the architecture that name a pretrained part, if it would use them."""
+
+    @property
+    def held_out_share(self) -> float:
+        """Of the rows, when no dev set is given."""
+        return 0
+
+    @abstractmethod
+    def fault(self) -> str | None:
+        """What to change, if the settings do not fit together."""
+
+    @abstractmethod
+    def origins(self) -> list[str]:
+        """Sentences for the card, on what the model took from others."""
+
+    @abstractmethod
+    def caveat(self) -> str | None:
+        """If the model will not run in a plain install, a sentence that says so."""
+
+    @abstractmethod
+    def trainer(self, data: "Dataset", device: str) -> "Trainer": ...
+
+    def starting_model(self) -> SavedModel | None:
+        return None
+
+    def with_start(self, name: str | None = None) -> Self:
+        """Name the model to go on from, or take the recipe's, and take up its architecture."""
+        if name:
+            raise QindexError(_CANNOT_START)
+        return self
+
+    def with_sources(self, **named: str | None) -> Self:
+        """Name pretrained parts. Paths become absolute, so that they are found from anywhere."""
+        given = {setting: name for setting, name in named.items() if name}
+        recipe = self._with_config({s: given[s] for s in given if s in vars(self.architecture)})
+        if useless := [setting for setting in given if setting not in recipe.sources]:
+            flag = f"--{useless[0].replace('_', '-')}"
+            raise QindexError(f"This run has no use for {flag}. Leave it out, or change --recipe.")
+        paths = {s: Path(name).expanduser() for s, name in recipe.sources.items() if name}
+        return recipe._with_config({s: str(paths[s].resolve()) for s in paths if paths[s].exists()})
+
+    def _with_config(self, changes: dict[str, str]) -> Self:
+        return replace(self, architecture=replace(self.architecture, **changes))
+
+
+@dataclass(frozen=True)
+class Recipe(BaseRecipe):
     """For qindex's own network."""
+
+    systems = (Config,)
+    folder = Path(__file__).parent.parent / "recipes"
+    shares: ClassVar = {"dropout", "dev_share", "retyped_share"}
+    may_be_zero: ClassVar = {
+        "seed", "teacher_weight", "reranked_pairs", "reranker_weight", "anchor_weight",
+        "contrastive_weight", "mined_negatives", "mined_weight", "least_spelling_weight",
+        "head_trust", "adapter_rank", "embedding_rank", "opening_weight", "recurrent_layers",
+        "head_bound", "reranker_layers", "look_share",
+    }  # fmt: skip
+    tunes_on_dev = True
 
     architecture: Config = field(default_factory=Config)
     start: str = ""  # a model to go on from, by name or folder; it brings its architecture
@@ -36,25 +128,64 @@ class Recipe:
     calibrate: bool = True  # whether scores are then scaled to be true of the dev sets
     dev_share: float = 0.1  # held out when no dev file is given; with 0 the threshold is 0.5
 
+    @property
+    def extra(self) -> str:
+        return "train"
 
-@dataclass(frozen=True)
-class TaskRecipe:
-    """For a system of the shared task. It trains on every pair given, and decides at 0.5.
+    @property
+    def sources(self) -> dict[str, str]:
+        return {"backbone": self.architecture.backbone}
 
-    The defaults are Tha3aroon's, sections 2.2 and 3.1.
-    """
+    @property
+    def held_out_share(self) -> float:
+        return self.dev_share
 
-    architecture: TaskConfig = field(default_factory=SiameseConfig)
-    seed: int = 1
-    epochs: int = 100
-    augmentation: tuple[Step, ...] = tuple(STEPS)
-    batch_pairs: int = 256
-    epoch_batches: int = 0  # an epoch ends after this many; with 0, when it has had every pair
-    batching: Literal["components", "lengths", "shuffled"] = "components"
-    optimizer: Literal["adam", "adamw", "nadam"] = "adam"
-    learning_rate: float = 1e-3
-    warm_up: float = 0.0  # the share of the run in which the rate rises; it then falls to 0
-    clip_norm: float = 0.0  # of the gradient; 0 leaves it as it is
+    def fault(self) -> str | None:
+        config = self.architecture
+        if config.look_share or config.text_format != 3:
+            return "leave out look_share and text_format. Set reranker_layers."
+        if config.hidden_size % 8 or config.hidden_size % config.chunk_size:
+            return "make hidden_size a multiple of 8 and of chunk_size."
+        return None
 
+    def origins(self) -> list[str]:
+        return [
+            f"It was {how} `{name}`, whose licence holds for it too."
+            for how, name in (("adapted from", self.start), ("taught by", self.teacher))
+            if name
+        ]
 
-AnyRecipe: TypeAlias = Recipe | TaskRecipe
+    def caveat(self) -> str | None:
+        if not (name := self.architecture.backbone):
+            return None
+        start = self.starting_model()
+        files = fetch_backbone(name, start.backbone if start else None)
+        with loading(files):
+            if Bert.in_folder(files.folder):
+                return None
+        return (
+            "The backbone is not of the family of BERT, RoBERTa and XLM-R, so the model has no "
+            "reranker, and only torch runs it: wherever it is used needs the extra 'train'."
+        )
+
+    def trainer(self, data: "Dataset", device: str) -> "Trainer":
+        from qindex.training.search_trainer import SearchTrainer
+
+        return SearchTrainer(data, self, device)
+
+    def starting_model(self) -> SavedModel | None:
+        return SavedModel.load(self.start) if self.start else None
+
+    def with_start(self, name: str | None = None) -> Self:
+        if not (name := name or self.start):
+            return self
+        model = SavedModel.load(name)
+        if model.config.system != self.architecture.system:
+            raise QindexError(_CANNOT_START)
+        config = replace(model.config_of(Config), text_format=3, look_share=0.0)  # as format 3
+        if self.architecture not in (Config(), config):
+            raise QindexError(
+                f"The model {name} brings its own architecture and backbone. "
+                "Leave out --backbone and the recipe's [architecture]."
+            )
+        return replace(self, start=name, architecture=config)

@@ -22,12 +22,12 @@ from qindex.text import words_read
 from qindex.training import losses
 from qindex.training.augmentation import augment, without_contradictions
 from qindex.training.batches import draw_batches
+from qindex.training.calibration import fit_scaling
 from qindex.training.dataset import Dataset
 from qindex.training.graphs import QuestionGraph
-from qindex.training.history import Epoch
 from qindex.training.noise import retyped, with_other_yeh
 from qindex.training.recipe import Recipe
-from qindex.training.scaling import fit_scaling
+from qindex.training.records import Epoch
 from qindex.training.trainer import Trainer, rise_and_fall
 from qindex.types import Floats, Integers, Pair
 

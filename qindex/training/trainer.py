@@ -17,7 +17,7 @@ from qindex.files import replacing
 from qindex.io.pairs import Pair
 from qindex.model.registry import ModelConfig
 from qindex.model.stored_network import StoredNetwork
-from qindex.training.history import Epoch
+from qindex.training.records import Epoch
 from qindex.types import Floats
 
 

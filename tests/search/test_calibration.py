@@ -8,13 +8,13 @@ import pytest
 import torch
 
 from qindex import Index, QindexError
-from qindex.evaluation.pair_measures import calibration_error
+from qindex.evaluation.measures import calibration_error
 from qindex.model.config import Config
 from qindex.model.matcher import in_doubt
 from qindex.model.network import Head
 from qindex.odds import probability
 from qindex.search.calibration import fit_threshold
-from qindex.training.scaling import fit_scaling
+from qindex.training.calibration import fit_scaling
 from tests import tiny
 from tests.conftest import SAMPLE
 

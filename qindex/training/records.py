@@ -1,30 +1,58 @@
-"""The card that says how a model was made."""
+"""What is saved beside a model to say how it was made: its history and its card."""
 
 import hashlib
+import json
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Self, TypedDict
 
-from qindex.evaluation.pair_measures import PairMeasures
+from qindex.errors import QindexError
+from qindex.evaluation.measures import PairMeasures
 from qindex.model.saved import SavedModel
-from qindex.nsurl.config import SiameseConfig
-from qindex.nsurl.embedders.choice import describe_words
 from qindex.training.dataset import DataFiles, files_in
-from qindex.training.recipe import AnyRecipe, Recipe
+from qindex.training.recipe import BaseRecipe
 from qindex.training.recipe_file import as_toml
-from qindex.training.sources import sources_of
 
+HISTORY_FILE = "history.json"
 CARD_FILE = "CARD.md"
+
+
+class Epoch(TypedDict):
+    loss: float
+    seconds: float
+    dev_f1: dict[str, float]
+
+
+@dataclass(frozen=True)
+class History:
+    run: str  # a digest of the data and the recipe, bar its seed
+    parameters: int  # trained by gradient
+    epochs: list[Epoch]
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        try:
+            return cls(**json.loads((folder / HISTORY_FILE).read_bytes()))
+        except (OSError, ValueError, TypeError) as error:
+            raise QindexError(
+                f"{folder} has no readable {HISTORY_FILE}. Give a folder made by `qindex train`."
+            ) from error
+
+    def save(self, folder: Path) -> None:
+        (folder / HISTORY_FILE).write_text(json.dumps(asdict(self), indent=1) + "\n")
 
 
 def write_card(
     path: Path,
     model: SavedModel,
     files: DataFiles,
-    recipe: AnyRecipe,
+    recipe: BaseRecipe,
     training_rows: int,
     dev: dict[str, PairMeasures],
     command: str | None,
+    caveat: str | None,
 ) -> None:
-    tuned = isinstance(recipe, Recipe) and bool(dev)
+    tuned = recipe.tunes_on_dev and bool(dev)
     dev_use = "threshold" if tuned else "measuring"
     uses = {
         "training": files.train,
@@ -32,12 +60,15 @@ def write_card(
         dev_use: files.dev,
         "kept unseen": files.exclude,
     }
+    backbone, revision = recipe.sources.get("backbone"), model.backbone and model.backbone.revision
+    at = f" at revision `{revision}`" if revision else ""
     lines = [
         f"# The qindex model `{model.name}`",
         "",
         f"Fingerprint `{model.fingerprint}`.",
-        *_sources(model),
-        *_start(recipe),
+        *([f"It needs the backbone `{backbone}`{at}."] if backbone else []),
+        *recipe.origins(),
+        *([caveat] if caveat else []),
         "",
         "## Data",
         "",
@@ -66,27 +97,6 @@ def write_card(
         "```",
     ]
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
-
-
-def _sources(model: SavedModel) -> list[str]:
-    shape, revision = model.config, model.backbone and model.backbone.revision
-    lines = []
-    if isinstance(shape, SiameseConfig):
-        lines.append(f"Word vectors: {describe_words(shape)}.")
-    if "backbone" in sources_of(shape) and vars(shape)["backbone"]:
-        at = f" at revision `{revision}`" if revision else ""
-        lines.append(f"It needs the backbone `{vars(shape)['backbone']}`{at}.")
-    return lines
-
-
-def _start(recipe: AnyRecipe) -> list[str]:
-    origins = {"adapted from": "start", "taught by": "teacher"}
-    named = {how: getattr(recipe, setting, "") for how, setting in origins.items()}
-    return [
-        f"It was {how} `{named[how]}`, whose licence holds for it too."
-        for how in named
-        if named[how]
-    ]
 
 
 def _figures(name: str, measures: PairMeasures) -> str:

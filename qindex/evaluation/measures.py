@@ -1,9 +1,11 @@
-"""Search results against known groups of duplicates."""
+"""The measures: of verdicts on pairs against their labels, and of search against known groups."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import asdict, dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from qindex.errors import QindexError
 from qindex.io import roles
@@ -11,8 +13,74 @@ from qindex.io.columns import ColumnFinder
 from qindex.io.groups import label_in
 from qindex.io.table import Table
 from qindex.text import normalise
+from qindex.types import Flags, Floats
 
 RECALL_DEPTH = 20
+
+
+@dataclass(frozen=True)
+class PairMeasures:
+    """Of the duplicate label, each from 0 to 1."""
+
+    pairs: int
+    threshold: float
+    f1: float
+    precision: float
+    recall: float
+    calibration_error: float  # the mean gap between a score and how often it comes true
+
+
+@dataclass(frozen=True)
+class Gain(PairMeasures):
+    """With the figures of the model that training started from, at that model's threshold."""
+
+    f1_before: float
+    precision_before: float
+    recall_before: float
+
+    @classmethod
+    def between(cls, before: PairMeasures, after: PairMeasures) -> Self:
+        return cls(
+            **asdict(after),
+            f1_before=before.f1,
+            precision_before=before.precision,
+            recall_before=before.recall,
+        )
+
+
+class ScoreBin(NamedTuple):
+    pairs: int
+    mean_score: float
+    duplicate_share: float
+
+
+def measure_pairs(scores: Floats, labels: Flags, threshold: float) -> PairMeasures:
+    called = scores >= threshold
+    right, claimed, actual = int((called & labels).sum()), int(called.sum()), int(labels.sum())
+    return PairMeasures(
+        pairs=len(labels),
+        threshold=threshold,
+        f1=2 * right / max(claimed + actual, 1),
+        precision=right / max(claimed, 1),
+        recall=right / max(actual, 1),
+        calibration_error=calibration_error(scores, labels),
+    )
+
+
+def reliability(scores: Floats, labels: Flags) -> list[ScoreBin]:
+    """The pairs in each tenth of the range of scores, bar the empty tenths."""
+    tenths = np.minimum((10 * scores).astype(int), 9)
+    bins = (tenths == tenth for tenth in np.unique(tenths))
+    return [
+        ScoreBin(int(rows.sum()), float(scores[rows].mean()), float(labels[rows].mean()))
+        for rows in bins
+    ]
+
+
+def calibration_error(scores: Floats, labels: Flags) -> float:
+    """The expected calibration error, over ten bins of equal width."""
+    gaps = (count * abs(score - share) for count, score, share in reliability(scores, labels))
+    return sum(gaps) / max(len(labels), 1)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from qindex.text import AS_WRITTEN
 from qindex.types import Sentence
 
 MOVED_VARIABLE = "QINDEX_TRANSLATOR"
-_MAX_PIECES = 128
+_MAX_TOKENS = 128
 
 
 class Translator:
@@ -52,16 +52,16 @@ class Translator:
     @torch.no_grad()
     def translate(self, sentences: Sequence[Sentence]) -> list[Sentence]:
         """Greedily, so always alike. A question that comes out empty stays as it was."""
-        pieces = self._tokenizer(
+        tokens = self._tokenizer(
             [" ".join(words) for words in sentences],
             padding=True,
             truncation=True,
-            max_length=_MAX_PIECES,
+            max_length=_MAX_TOKENS,
             return_token_type_ids=False,
             return_tensors="pt",
         ).to(self._model.device)
         output = self._model.generate(
-            **pieces, num_beams=1, do_sample=False, max_length=_MAX_PIECES
+            **tokens, num_beams=1, do_sample=False, max_length=_MAX_TOKENS
         )
         texts = self._tokenizer.batch_decode(output, skip_special_tokens=True)
         return [

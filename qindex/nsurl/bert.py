@@ -13,13 +13,13 @@ from qindex.errors import QindexError
 from qindex.io.pairs import Pair
 from qindex.model.hub import BackboneFiles, fetch_backbone, loading
 from qindex.model.saved import SavedModel
-from qindex.nsurl.baselines.pair_network import PairNetwork
 from qindex.nsurl.config import BertConfig
+from qindex.nsurl.pair_network import PairNetwork
 from qindex.types import TextPair
 
 
 class BertNetwork(PairNetwork):
-    def __init__(self, files: BackboneFiles, shape: BertConfig) -> None:
+    def __init__(self, files: BackboneFiles, config: BertConfig) -> None:
         super().__init__()
         transformers.logging.disable_progress_bar()
         transformers.logging.set_verbosity_error()  # it would report that the classifier is new
@@ -30,20 +30,20 @@ class BertNetwork(PairNetwork):
             )
             # From the pinned file alone: without its other files, AutoTokenizer guesses at casing.
             self._tokenizer = Tokenizer.from_file(str(files.folder / "tokenizer.json"))
-        if shape.frozen_layers:
-            self._freeze(shape.frozen_layers)
+        if config.frozen_layers:
+            self._freeze(config.frozen_layers)
         positions = self.transformer.config.max_position_embeddings - 2  # RoBERTa reserves two
-        self._tokenizer.enable_truncation(min(shape.max_pieces, positions))
+        self._tokenizer.enable_truncation(min(config.max_pieces, positions))
         self._tokenizer.enable_padding(pad_id=self.transformer.config.pad_token_id or 0)
 
     @classmethod
-    def create(cls, shape: BertConfig, pairs: Sequence[Pair], seed: int, device: str) -> Self:
-        return cls(fetch_backbone(shape.backbone), shape).to(device)
+    def create(cls, config: BertConfig, pairs: Sequence[Pair], seed: int, device: str) -> Self:
+        return cls(fetch_backbone(config.backbone), config).to(device)
 
     @classmethod
     def from_saved(cls, saved: SavedModel, device: str) -> Self:
-        shape = saved.config_of(BertConfig)
-        network = cls(fetch_backbone(shape.backbone, saved.backbone), shape)
+        config = saved.config_of(BertConfig)
+        network = cls(fetch_backbone(config.backbone, saved.backbone), config)
         network.load_trained(safetensors.torch.load(saved.weights))
         return network.to(device).eval()
 

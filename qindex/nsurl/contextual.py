@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Protocol
+from typing import Protocol, Self
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from tqdm import tqdm
 
+from qindex.errors import QindexError
 from qindex.model.auto_backbone import AutoBackbone
-from qindex.model.hub import BackboneFiles, BackbonePin
+from qindex.model.hub import BackboneFiles, BackbonePin, fetch_backbone
 from qindex.model.tokenizer import cached_tokenizer
-from qindex.nsurl.embedders.embedder import Embedder
-from qindex.nsurl.embedders.translator import Translator
+from qindex.nsurl.config import SiameseConfig
+from qindex.nsurl.elmo import Elmo
+from qindex.nsurl.translator import Translator
 from qindex.types import Sentence
 
 _BATCH_SENTENCES = 64
@@ -29,9 +31,8 @@ class LanguageModel(Protocol):
 
 class FrozenBackbone:
     def __init__(self, files: BackboneFiles, device: str) -> None:
-        self._backbone = (
-            AutoBackbone(files, cached_tokenizer(files, folded=False)).to(device).eval()
-        )
+        tokenizer = cached_tokenizer(files, folded=False)
+        self._backbone = AutoBackbone(files, tokenizer).to(device).eval()
         self.size, self.pin = self._backbone.size, files.pin
 
     def embed(self, sentences: Sequence[Sentence]) -> list[Tensor]:
@@ -39,16 +40,35 @@ class FrozenBackbone:
         return [vectors[: len(sentence)].clone() for vectors, sentence in padded]
 
 
-class ContextualEmbedder(Embedder):
+class ContextualEmbedder(nn.Module):
     def __init__(self, language_model: LanguageModel, translator: Translator | None) -> None:
         super().__init__()
         self.size, self.pin = language_model.size, language_model.pin
         self._language_model, self._translator = language_model, translator
         self._known = _shared_vectors(self.pin, translator and translator.pin)
 
-    def prepare(self, sentences: Sequence[Sentence]) -> None:
-        """Compute and keep the vectors of the training questions, however many they are."""
-        self._known |= self._unknown(sentences)
+    @classmethod
+    def create(
+        cls, config: SiameseConfig, sentences: Sequence[Sentence], seed: int, device: str
+    ) -> Self:
+        if config.translate and not config.translator:
+            raise QindexError(
+                "This recipe translates to English. "
+                "Name a model with --translator, such as Helsinki-NLP/opus-mt-ar-en."
+            )
+        translator = Translator(config.translator, None, device) if config.translate else None
+        embedder = cls(_language_model(config, None, device), translator)
+        embedder._known |= embedder._unknown(sentences)  # kept, however many they are
+        return embedder
+
+    @classmethod
+    def load(
+        cls, config: SiameseConfig, pin: BackbonePin | None, weights: dict[str, Tensor], device: str
+    ) -> Self:
+        translator = None
+        if config.translate:
+            translator = Translator.from_saved(config.translator, weights, device)
+        return cls(_language_model(config, pin, device), translator)
 
     def forward(self, sentences: Sequence[Sentence]) -> list[Tensor]:
         new = self._unknown(sentences)
@@ -71,6 +91,12 @@ class ContextualEmbedder(Embedder):
                 batch = self._translator.translate(batch)
             vectors += self._language_model.embed(batch)
         return dict(zip(missing, vectors, strict=True))
+
+
+def _language_model(config: SiameseConfig, pin: BackbonePin | None, device: str) -> LanguageModel:
+    if config.elmo:
+        return Elmo(config.elmo, pin, device)
+    return FrozenBackbone(fetch_backbone(config.backbone, pin), device)
 
 
 @lru_cache(maxsize=1)

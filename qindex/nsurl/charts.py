@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from qindex.evaluation import pair_measures
-from qindex.training.augment_file import StepCounts
+from qindex.evaluation import measures
+from qindex.nsurl.augment import StepCounts
 from qindex.types import Flags, Floats, Sentence, TextPair
 
 _LABELS_A_PANEL = 10
@@ -130,8 +130,8 @@ def reliability(sets: Mapping[str, tuple[Floats, Flags]]) -> Figure:
     shares, counts = figure.subplots(2, sharex=True, height_ratios=[3, 1])
     shares.plot([0, 1], [0, 1], "--", color="grey", label="Calibrated")
     for name, scored in sets.items():
-        pairs, scores, duplicates = zip(*pair_measures.reliability(*scored), strict=True)
-        error = pair_measures.calibration_error(*scored)
+        pairs, scores, duplicates = zip(*measures.reliability(*scored), strict=True)
+        error = measures.calibration_error(*scored)
         shares.plot(scores, duplicates, "o-", label=f"{_plain(name, 40)}: error {error:.3f}")
         counts.plot(scores, pairs, "o-")
     shares.set(title="How often a score comes true", ylabel="Share that are duplicates")

@@ -17,15 +17,15 @@ from qindex.io.writing import check_destination
 from qindex.model.device import Device
 from qindex.model.matcher import Matcher, require_words
 from qindex.model.saved import SavedModel
+from qindex.nsurl.augment import augment_and_count
 from qindex.text import normalise
-from qindex.training.augment_file import augment_and_count
-from qindex.training.history import HISTORY_FILE, History
+from qindex.training.records import HISTORY_FILE, History
 
 with needs_extra("paper"):
     from matplotlib.figure import Figure
     from sklearn.manifold import TSNE
 
-    from qindex.nsurl.figures import charts
+    from qindex.nsurl import charts
 
 log = logging.getLogger(__name__)
 
@@ -97,27 +97,27 @@ def _curves(folders: Sequence[str]) -> Figure | None:
 
 
 def _map(matcher: Matcher, questions: list[str], marks: Sequence[str]) -> Figure | None:
-    forms = list(dict.fromkeys(map(matcher.normalise, questions)))
+    texts = list(dict.fromkeys(map(matcher.normalise, questions)))
     has_vectors = matcher.model.config.vector_size
-    if not has_vectors or len(forms) < 4:
+    if not has_vectors or len(texts) < 4:
         log.info("No map: it needs a Siamese model and four questions.")
         return None
-    forms = random.Random(1).sample(forms, min(len(forms), MAPPED_QUESTIONS))
-    layout = TSNE(perplexity=min(30, len(forms) / 3), random_state=1)
-    points = layout.fit_transform(matcher.encode(forms))
+    texts = random.Random(1).sample(texts, min(len(texts), MAPPED_QUESTIONS))
+    layout = TSNE(perplexity=min(30, len(texts) / 3), random_state=1)
+    points = layout.fit_transform(matcher.encode(texts))
 
-    plain = [normalise(form) for form in forms]
+    plain = [normalise(text) for text in texts]
     marked = {}
-    for mark in marks or _commonest_openings(forms):
-        if rows := [row for row, form in enumerate(plain) if normalise(mark) in form]:
+    for mark in marks or _commonest_openings(texts):
+        if rows := [row for row, text in enumerate(plain) if normalise(mark) in text]:
             marked[mark] = rows
         else:
             log.warning("No question on the map has %r in it.", mark)
-    return charts.question_map(points, forms, marked)
+    return charts.question_map(points, texts, marked)
 
 
-def _commonest_openings(forms: Sequence[str]) -> list[str]:
-    openings = Counter(" ".join(form.split()[:2]) for form in forms)
+def _commonest_openings(texts: Sequence[str]) -> list[str]:
+    openings = Counter(" ".join(text.split()[:2]) for text in texts)
     return [opening for opening, _ in openings.most_common(4)]
 
 

@@ -1,17 +1,21 @@
-"""Platt scaling (Platt 1999): the weights that turn a model's evidence into true log-odds."""
+"""Fitting a trained model to the dev sets: true log-odds, and then a threshold."""
 
 from collections.abc import Iterable
 
 import numpy as np
 from scipy.optimize import minimize
 
+from qindex.evaluation.measures import measure_pairs
 from qindex.types import Flags, Floats
 
 _LEAST_WEIGHT = 0.01  # so that no evidence for a duplicate ever counts against one
 
 
 def fit_scaling(dev_sets: Iterable[tuple[Floats, Flags]]) -> list[float]:
-    """A weight for each column of (pairs, any) evidence, then an offset. The sets count alike."""
+    """Platt scaling (1999): a weight for each column of (pairs, any) evidence, then an offset.
+
+    The sets count alike.
+    """
     sets = [(evidence.astype(np.float64), _softened(labels)) for evidence, labels in dev_sets]
     columns = sets[0][0].shape[1]
 
@@ -27,3 +31,14 @@ def _softened(labels: Flags) -> Floats:
     """A few pairs, all judged right, must not make the model certain."""
     duplicates, others = labels.sum(), (~labels).sum()
     return np.asarray(np.where(labels, (duplicates + 1) / (duplicates + 2), 1 / (others + 2)))
+
+
+def choose_threshold(dev_sets: Iterable[tuple[Floats, Flags]]) -> float:
+    """The middle of the thresholds whose mean F1 over the sets is within a point of the best.
+
+    On some hundreds of pairs, a few of them move F1 by that much, so the very best is mostly luck.
+    """
+    candidates = np.arange(1, 100) / 100
+    f1 = np.mean([[measure_pairs(*dev, cut).f1 for cut in candidates] for dev in dev_sets], axis=0)
+    good = candidates[f1 >= f1.max() - 0.01]
+    return float(good[len(good) // 2])

@@ -7,18 +7,17 @@ from functools import partial
 import numpy as np
 import torch
 
-from qindex.io.pairs import Pair
-from qindex.nsurl.baselines.pair_network import PairNetwork
-from qindex.nsurl.baselines.systems import network_class
+from qindex.io.pairs import Pair, questions_of
 from qindex.nsurl.config import TaskConfig
-from qindex.training.augmentation import augment
-from qindex.training.pair_batches import by_component, by_length, shuffled
-from qindex.training.recipe import TaskRecipe
+from qindex.nsurl.pair_network import PairNetwork
+from qindex.nsurl.recipe import TaskRecipe
+from qindex.training.augmentation import augment, connected
 from qindex.training.trainer import Trainer, rise_and_fall
 from qindex.types import Floats
 
 log = logging.getLogger(__name__)
 
+_BATCHES_SORTED_TOGETHER = 50
 _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adam": partial(torch.optim.Adam, fused=True),
     "adamw": partial(torch.optim.AdamW, fused=True),
@@ -31,11 +30,11 @@ class TaskTrainer(Trainer):
 
     def __init__(self, pairs: Sequence[Pair], recipe: TaskRecipe, device: str) -> None:
         super().__init__(recipe.seed, recipe.epochs)
-        self._recipe, shape = recipe, recipe.architecture
+        self._recipe, config = recipe, recipe.architecture
         self._pairs = augment(pairs, recipe.augmentation)
         log.info("Training on %d pairs, %d once augmented.", len(pairs), len(self._pairs))
         torch.manual_seed(recipe.seed)
-        self.network = network_class(shape).create(shape, self._pairs, recipe.seed, device)
+        self.network = config.network_class().create(config, self._pairs, recipe.seed, device)
         if weights := self.network.trained():
             self.optimizer = _OPTIMIZERS[recipe.optimizer](weights.values())
         else:  # scikit-learn has fitted it already
@@ -65,3 +64,35 @@ class TaskTrainer(Trainer):
 
     def finish(self) -> TaskConfig:
         return self._recipe.architecture
+
+
+def shuffled(pairs: Sequence[Pair], size: int, rng: np.random.Generator) -> list[list[Pair]]:
+    return _cut(_mixed(pairs, rng), size)
+
+
+def by_component(pairs: Sequence[Pair], size: int, rng: np.random.Generator) -> list[list[Pair]]:
+    """Linked questions stay together, so an epoch encodes each about once, not once a pair."""
+    questions = questions_of(pairs)
+    component = connected(questions, pairs)
+    rank = dict(zip(questions, rng.permutation(len(questions)).tolist(), strict=True))
+    return _cut(sorted(_mixed(pairs, rng), key=lambda pair: rank[component[pair.first][0]]), size)
+
+
+def by_length(
+    pairs: Sequence[Pair], size: int, rng: np.random.Generator, length: Callable[[str, str], int]
+) -> list[list[Pair]]:
+    """Pairs of like length stay together, so that a transformer sees little padding."""
+    batches = [
+        batch
+        for some in shuffled(pairs, size * _BATCHES_SORTED_TOGETHER, rng)
+        for batch in _cut(sorted(some, key=lambda pair: length(*pair[:2])), size)
+    ]
+    return [batches[place] for place in rng.permutation(len(batches))]
+
+
+def _mixed(pairs: Sequence[Pair], rng: np.random.Generator) -> list[Pair]:
+    return [pairs[place] for place in rng.permutation(len(pairs))]
+
+
+def _cut(pairs: list[Pair], size: int) -> list[list[Pair]]:
+    return [pairs[start : start + size] for start in range(0, len(pairs), size)]

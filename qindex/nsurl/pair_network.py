@@ -21,7 +21,7 @@ _BATCH_PAIRS = 128
 class PairNetwork(StoredNetwork, ABC):
     @classmethod
     @abstractmethod
-    def create(cls, shape: Any, pairs: Sequence[Pair], seed: int, device: str) -> Self:
+    def create(cls, config: Any, pairs: Sequence[Pair], seed: int, device: str) -> Self:
         """A new network for these training pairs."""
 
     @classmethod

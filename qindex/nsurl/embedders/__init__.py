@@ -1,1 +1,0 @@
-"""Word vectors for the published Siamese networks."""
