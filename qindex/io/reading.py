@@ -109,7 +109,8 @@ def _parts(
 
     from qindex.io import json_files
 
-    if suffix in (".jsonl", ".ndjson") or json_files.has_a_value_on_each_line(text):
+    lined = suffix in (".jsonl", ".ndjson") and not start.lstrip().startswith("[")
+    if lined or json_files.has_a_value_on_each_line(text):
         yield "", records_table(source, json_files.line_values(source, text), key), False
         return
     for name, items in json_files.lists_of(source, text, key):

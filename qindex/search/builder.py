@@ -4,6 +4,7 @@ import json
 import logging
 import sys
 import uuid
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
@@ -12,7 +13,7 @@ from itertools import count
 
 import numpy as np
 
-from qindex.errors import DamagedError, DamagedModelError, QindexError
+from qindex.errors import DamagedError, DamagedModelError, QindexError, UnavailableError
 from qindex.io.columns import Schema
 from qindex.io.questions import Corpus
 from qindex.model.matcher import Matcher
@@ -125,6 +126,23 @@ def fill(draft: SqliteFile, contents: Contents, progress: bool) -> None:
     with draft.writing() as session:
         session.drop_unused(range(earlier_texts))  # the file may have changed meanwhile
         session.put_verdicts(contents.verdicts)
+
+
+def report_changes(store: Store, draft: SqliteFile) -> None:
+    """How the draft differs, by id, from the index that it is to replace."""
+    if not (log.isEnabledFor(logging.INFO) and store.exists()):
+        return
+    counts: Counter[str] = Counter()
+    with suppress(UnavailableError), store.reading() as old, draft.reading() as new:
+        for batch in batched(new.all_rows()):
+            before = old.rows_by_id(row.id for row in batch)
+            for row in batch:
+                was = before.get(row.id)
+                same = was == row._replace(position=was.position, text=was.text) if was else False
+                counts["unchanged" if same else "updated" if was else "added"] += 1
+        counts["removed"] = old.counts()[0] - counts["unchanged"] - counts["updated"]
+        kinds = ("added", "updated", "unchanged", "removed")
+        log.info("Rows: %s.", ", ".join(f"{counts[kind]:,} {kind}" for kind in kinds))
 
 
 @contextmanager

@@ -80,6 +80,7 @@ class Index:
             new = builder.carried_over(old, asked or old or SavedModel.load("default"))
             matcher = Matcher(new, device)
             builder.fill(draft, builder.contents_of_corpus(corpus, matcher), progress)
+            builder.report_changes(store, draft)
         return cls(store, matcher)
 
     @classmethod
@@ -223,6 +224,7 @@ class Index:
             old = self._matcher_of(source).model
             matcher = Matcher(builder.carried_over(old, asked or old), device)
             builder.fill(draft, builder.contents_of_index(source, matcher), progress)
+            builder.report_changes(store, draft)
         return type(self)(store, matcher)
 
     def review(self, kind: Kind = "doubtful", start: int = 0) -> ReviewPage:

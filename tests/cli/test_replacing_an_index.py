@@ -33,7 +33,8 @@ def test_a_failed_export_replaces_nothing(cli, faq, content):
 
 def test_a_rebuild_keeps_the_model_and_the_verdicts(cli, faq):
     Path("rows.txt").write_text("\n".join(["سؤال", *VERDICT[:2]]), encoding="utf-8")
-    cli("build", "rows.txt", "--index", "faq", "--replace", "--no-header")
+    done = cli("build", "rows.txt", "--index", "faq", "--replace", "--no-header")
+    assert "Rows: 2 added, 1 updated, 0 unchanged, 1 removed." in done.stderr
     assert (faq.info().model, faq.info().questions, faq.verdicts()) == ("tiny", 3, [VERDICT])
 
 

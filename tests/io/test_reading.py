@@ -99,6 +99,12 @@ def test_a_file_reads_the_same_however_it_was_saved(content):
     assert rows(read(content)) == ROWS
 
 
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.txt"])
+@pytest.mark.parametrize("kind", ["JSON records", "JSON Lines"])
+def test_the_content_shows_which_json_it_is(kind, name):
+    assert rows(read(SAVED_AS[kind], name)) == ROWS
+
+
 def test_other_columns_are_metadata():
     (question,) = read("question,topic,topic\nNA,طبخ,0\n")
     assert (question.id, question.question, question.answer) == ("", "NA", None)
