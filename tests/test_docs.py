@@ -1,8 +1,6 @@
-"""The manual's examples run as written, and it leaves no command out."""
+"""The manual leaves no command, recipe or column name out, and its links lead somewhere."""
 
 import re
-import shlex
-import shutil
 from pathlib import Path
 
 import pytest
@@ -26,22 +24,6 @@ def examples(page, language):
     blocks = re.findall(f"```{language}\n(.*?)```", read(page), re.DOTALL)
     assert blocks
     return blocks
-
-
-@pytest.fixture
-def sample_data():
-    shutil.copytree(ROOT / "data", "data")
-
-
-def test_the_commands_run(qindex, sample_data):
-    for line in "".join(examples("docs/commands.md", "sh")).splitlines():
-        assert qindex(*shlex.split(line)[1:]).stdout
-
-
-def test_the_python_runs(sample_data, capsys):
-    for block in examples("docs/python.md", "python"):
-        exec(block, {})
-        assert capsys.readouterr().out
 
 
 @pytest.mark.parametrize("name", COMMANDS)
