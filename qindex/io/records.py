@@ -73,35 +73,38 @@ def too_deep(where: str) -> QindexError:
 
 def _without_private_notes(record: Mapping[Any, Any], where: str) -> tuple[Any, list[Any]]:
     """A help desk's export has its staff's notes among the replies. Gives the notes too."""
+    if _is_private_note(record, listed=False):
+        return {}, [record]
     notes: list[Any] = []
 
-    def is_note(value: Any) -> bool:
-        marked = isinstance(value, Mapping) and any(value.get(k) is v for k, v in _PRIVACY.items())
-        notes.extend([value] * marked)
-        return marked
+    def stays(value: Any, listed: bool) -> bool:
+        notes.extend([value] * (private := _is_private_note(value, listed)))
+        return not private
 
     def public(value: Any, depth: int) -> Any:
-        if not isinstance(value, list | Mapping):
+        if not isinstance(value, list | tuple | Mapping):
             return value
         if depth > limits.JSON_DEPTH:
             raise too_deep(where)
-        if isinstance(value, list):
-            return [public(item, depth + 1) for item in value if not is_note(item)]
-        return {name: public(item, depth + 1) for name, item in value.items() if not is_note(item)}
+        if not isinstance(value, Mapping):
+            return [public(item, depth + 1) for item in value if stays(item, True)]
+        kept = (name for name, item in value.items() if name == "metadata" or stays(item, False))
+        return {name: public(value[name], depth + 1) for name in kept}
 
-    # An entry that is marked private is kept, to be filtered on. A bare comment is not.
-    if (
-        is_note(record)
-        and "body" in record
-        and not any(has_question(record, role) for role in (roles.QUESTION, roles.TITLE))
-    ):
-        return {}, notes
-    unpublished, notes[:] = record.get("is_public") is False, []
     kept = public(record, 1)
-    # A ticket's description is a copy of its first comment, which may be one of them.
-    if unpublished or any(kept.get("description", 0) in note.values() for note in notes):
-        notes.extend([kept.pop("description")] if "description" in kept else [])
+    text = kept.get("description")  # a ticket's is a copy of its first comment
+    copied = isinstance(text, str) and any(text in note.values() for note in notes)
+    if copied or ("subject" in kept and "description" in kept and kept.get("is_public") is False):
+        notes.append(kept.pop("description"))
     return kept, notes
+
+
+def _is_private_note(value: Any, listed: bool) -> bool:
+    """A question that is marked private is no note. It is kept, and can be filtered on."""
+    if not (isinstance(value, Mapping) and any(value.get(k) is v for k, v in _PRIVACY.items())):
+        return False
+    is_entry = has_question(value, roles.QUESTION) or "title" in value or "subject" in value
+    return not is_entry and (listed or any(roles.is_details(str(name), True) for name in value))
 
 
 def _inner_records(record: Any, key: Role) -> list[Any]:

@@ -99,7 +99,8 @@ class Addition:
     def __init__(self, session: Session, corpus: Corpus, encoder: Encoder, by_hand: bool) -> None:
         self._session, self._corpus, self._encoder = session, corpus, encoder
         self._by_hand, self._schema = by_hand, corpus.schema
-        self._ids_are_guessed, self._ids_are_ours = corpus.ids_are_guessed, self._has_our_ids()
+        self._ids_are_guessed = corpus.ids_are_guessed
+        self._is_export = not by_hand and _is_export(session, corpus)
         self._last_before = session.last_position()
         self._positions = count(self._last_before + 1)
         self._free_ids = count(max(int(session.about.next_id), corpus.next_id))
@@ -123,10 +124,10 @@ class Addition:
                 advance(len(batch))
         session.drop_unused(self._left_texts)  # only now, for a later row may have taken one over
         if self._moved:
-            message = "Ids that qindex had made up were needed, so %d rows have new ones: %s."
+            message = "Made-up ids that gave way to yours (%d): %s."
             log.warning(message, len(self._moved), some_names(self._moved))
         if self._unknown:
-            message = "Skipped for having a new id and no question: %d rows (%s)."
+            message = "Rows skipped for having a new id and no question (%d): %s."
             log.warning(message, len(self._unknown), some_names(self._unknown))
         return Changes(**self._ids, encoded=session.about.next_text - first_text)
 
@@ -134,7 +135,7 @@ class Addition:
         stored = self._session.rows_by_id(given.id for given in batch)
         for given in batch:
             old = stored.get(given.id)
-            if old and old.made_up and _differs(old, given) and not self._ids_are_ours:
+            if old and old.made_up and _differs(old, given) and not self._means_our_ids():
                 moved = old._replace(id=str(next(self._free_ids)))
                 self._moved.append(f"{old.id} is now {moved.id}")
                 yield self._counted("updated", moved)
@@ -167,17 +168,10 @@ class Addition:
             else:
                 yield self._added(given)
 
-    def _has_our_ids(self) -> bool:
-        """As an edited export has, or a question typed for an index that has no other ids."""
-        if self._by_hand:
-            own = "select 1 from questions where not made_up limit 1"
-            return bool(self._corpus.headers("id")) and not self._session.run(own)
-        differing: Counter[bool] = Counter()
-        for batch in batched(given for given in self._corpus if given.id and given.question):
-            stored = self._session.rows_by_id(given.id for given in batch)
-            both = ((stored.get(given.id), given) for given in batch)
-            differing.update(_differs(old, given) for old, given in both if old and old.made_up)
-        return differing[False] > differing[True]
+    def _means_our_ids(self) -> bool:
+        """As an edited export does, or a question typed for an index that has no other ids."""
+        own_ids = "select 1 from questions where not made_up limit 1"
+        return self._is_export or (self._by_hand and not self._session.run(own_ids))
 
     def _check_id(self, old: StoredRow, given: Question) -> None:
         if self._by_hand or old.made_up or not _differs(old, given):
@@ -212,6 +206,16 @@ class Addition:
     def _counted(self, kind: str, row: StoredRow) -> StoredRow:
         self._ids[kind].append(row.id)
         return row
+
+
+def _is_export(session: Session, corpus: Corpus) -> bool:
+    """Whether most of the made-up ids that it has are still those of the same questions."""
+    differing: Counter[bool] = Counter()
+    for batch in batched(given for given in corpus if given.id and given.question):
+        stored = session.rows_by_id(given.id for given in batch)
+        both = ((stored.get(given.id), given) for given in batch)
+        differing.update(_differs(old, given) for old, given in both if old and old.made_up)
+    return differing[False] > differing[True]
 
 
 def _merged(old: StoredRow, given: Question) -> StoredRow:

@@ -455,4 +455,6 @@ def test_a_private_note_is_in_no_column(fields, columns, caplog):
 
 def test_a_private_entry_is_kept_to_be_filtered_on_but_a_bare_note_is_not():
     assert read(as_json([{"question": "أين", "public": False}]))[0].metadata == {"public": "false"}
+    (found,) = read(as_json([{"question": "أين", "metadata": {"private": True, "note": "أ"}}]))
+    assert found.metadata == {"private": "true", "note": "أ"}
     assert [each.question for each in read(as_json([PRIVATE, PUBLIC]))] == TOLD[:1]

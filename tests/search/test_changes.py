@@ -62,7 +62,7 @@ def test_what_a_row_lacks_is_kept_whatever_the_others_have(index):
 
 def test_a_new_id_with_no_question_is_reported(index, caplog):
     assert index.add([{"id": "5", "answer": "هنا"}]) == Changes([], [], [], 0)
-    assert "a new id and no question: 1 rows (5)" in caplog.text
+    assert "a new id and no question (1): 5" in caplog.text
 
 
 def test_a_made_up_id_gives_way_to_one_that_is_brought(index, caplog):
