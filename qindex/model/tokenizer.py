@@ -136,6 +136,6 @@ class Tokenizer:
 
 def cached_tokenizer(files: BackboneFiles, *, folded: bool = True) -> Tokenizer:
     """With `folded`, it takes the words of normalised text, and otherwise any."""
-    name = f"tokenizer-{'folded' if folded else 'whole'}-{files.pin.digest[:16]}"
+    name = f"tokenizer-1-{'folded' if folded else 'whole'}-{files.pin.digest[:16]}"
     fill = partial(write_vocabulary, files.folder / "tokenizer.json", folded=folded)
     return Tokenizer(CachedFolder(name, fill).read())

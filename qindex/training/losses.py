@@ -10,8 +10,6 @@ from torch.nn.functional import (
     softplus,
 )
 
-_RERANKED_SHARES = (0.42, 0.13, 0.45)  # of near misses, of mined pairs and of duplicates
-
 
 def pairs_to_score(vectors: Tensor, labels: Tensor, mined: int) -> tuple[Tensor, Tensor]:
     """Each once: the labelled pairs, and each question with its nearest that have no label."""
@@ -22,32 +20,25 @@ def pairs_to_score(vectors: Tensor, labels: Tensor, mined: int) -> tuple[Tensor,
     return first, second
 
 
-def pairs_to_rerank(labels: Tensor, count: int) -> Tensor:
-    """Places among scored pairs, of which the reranker can afford only some.
-
-    They are not chosen for being hard: among those, likeness speaks against a duplicate.
-    """
-    kinds, shares = labels + 1, torch.tensor(_RERANKED_SHARES, device=labels.device)
-    chances = (shares / kinds.bincount(minlength=3))[kinds]
-    return torch.multinomial(chances, min(count, len(chances))) if len(chances) else labels
-
-
-def verdict_loss(logits: Tensor, labels: Tensor, mined_weight: float) -> Tensor:
+def verdict_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
     """The paper's cross-entropy on the labelled pairs, and a gentler loss on the mined ones.
 
     Some of those are duplicates, with no label to say so. Generalised cross-entropy (Zhang and
     Sabuncu 2018) gives up on a pair that the model is sure about, where the plain kind insists.
     """
-    known, doubt = labels != 0, 0.7  # the authors' q: 0 is cross-entropy, 1 is absolute error
-    targets = (labels[known] > 0).float()
-    labelled = binary_cross_entropy_with_logits(logits[known], targets, reduction="none")
-    mined = (1 - torch.exp(doubt * logsigmoid(-logits[~known]))) / doubt
-    return (labelled.sum() + mined_weight * mined.sum()) / known.sum().clamp(min=1)
+    doubt = 0.7  # the authors' q: 0 is cross-entropy, 1 is absolute error
+    labelled = binary_cross_entropy_with_logits(logits, (labels > 0).float(), reduction="none")
+    mined = (1 - torch.exp(doubt * logsigmoid(-logits))) / doubt
+    return (torch.where(labels == 0, mined, labelled) * weights).sum() / (weights.sum() + 1e-9)
 
 
-def contrastive_loss(vectors: Tensor, labels: Tensor, temperature: float) -> Tensor:
-    """InfoNCE: a duplicate should be nearer than every other question, or FAISS will miss it."""
-    closeness = vectors @ vectors.T / temperature
+def contrastive_loss(vectors: Tensor, labels: Tensor, temperature: float, leeway: float) -> Tensor:
+    """InfoNCE: a duplicate should be nearer than every other question, or FAISS will miss it.
+
+    A labelled near miss may be nearer by `leeway` in cosine. To force it behind every free
+    rewording would spoil the vectors, and it is the reranker's to refuse.
+    """
+    closeness = (vectors @ vectors.T - leeway * (labels < 0)) / temperature
     rivals = closeness.masked_fill(labels > 0, -1e4).logsumexp(dim=1, keepdim=True)
     duplicates = (labels > 0).fill_diagonal_(False)
     # Each question counts once, however large its group.

@@ -100,7 +100,7 @@ class Recipe(BaseRecipe):
         "seed", "teacher_weight", "reranked_pairs", "reranker_weight", "anchor_weight",
         "contrastive_weight", "mined_negatives", "mined_weight", "least_spelling_weight",
         "head_trust", "adapter_rank", "embedding_rank", "opening_weight", "recurrent_layers",
-        "head_bound", "reranker_layers", "look_share",
+        "head_bound", "reranker_layers", "look_share", "near_miss_leeway",
     }  # fmt: skip
     tunes_on_dev = True
 
@@ -119,9 +119,10 @@ class Recipe(BaseRecipe):
     reranker_weight: float = 2.0
     anchor_weight: float = 1.0  # of the loss that holds the vectors near where they started
     temperature: float = 0.05  # of the contrastive loss
+    near_miss_leeway: float = 0.1  # in cosine, how much nearer than a duplicate one may be
     contrastive_weight: float = 1.0
     mined_negatives: int = 2  # for each question, its nearest batch mates that have no label
-    mined_weight: float = 0.5
+    mined_weight: float = 0.25
     retyped_share: float = 0.1  # of a batch's questions, each also given with slips or courtesies
     least_spelling_weight: float = 0.3  # the weight is raised to this after the last epoch
     head_trust: float = 0.5  # the share of the MLP's correction that is kept after it

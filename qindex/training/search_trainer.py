@@ -26,10 +26,11 @@ from qindex.training.calibration import fit_scaling
 from qindex.training.dataset import Dataset
 from qindex.training.graphs import QuestionGraph
 from qindex.training.noise import retyped, with_other_yeh
+from qindex.training.overlap import no_counts, pair_weights, word_overlap
 from qindex.training.recipe import Recipe
 from qindex.training.records import Epoch
 from qindex.training.trainer import Trainer, rise_and_fall
-from qindex.types import Floats, Integers, Pair
+from qindex.types import Floats, Integers, Pair, Sentence
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +80,7 @@ class SearchTrainer(Trainer):
         labels = torch.from_numpy(self._graph.labels(rows, latest.numpy())).to(vectors.device)
 
         loss = recipe.contrastive_weight * losses.contrastive_loss(
-            vectors, labels, recipe.temperature
+            vectors, labels, recipe.temperature, recipe.near_miss_leeway
         )
         anchors = self.carried["anchors"][rows].to(vectors)
         loss = loss + recipe.anchor_weight * losses.anchor_loss(vectors, anchors, labels)
@@ -90,16 +91,18 @@ class SearchTrainer(Trainer):
 
         first, second = losses.pairs_to_score(vectors, labels, recipe.mined_negatives)
         wanted = labels[first, second]
+        weights = self._weights(sentences, first, second, wanted)
         with self.autocast():
             logits = network.head(vectors.index_select(0, first), vectors.index_select(0, second))
-        loss = loss + losses.verdict_loss(logits, wanted, recipe.mined_weight)
-        count = round(recipe.reranked_pairs * len(batch))
-        if network.reranker and len(drawn := losses.pairs_to_rerank(wanted, count)):
+        loss = loss + losses.verdict_loss(logits, wanted, weights)
+        count = min(round(recipe.reranked_pairs * len(batch)), int(weights.count_nonzero()))
+        if network.reranker and count:
+            # Not for being hard: among hard pairs, likeness speaks against a duplicate.
+            drawn = torch.multinomial(weights, count)
             with self.autocast():
                 logits = network.rerank(encoded, first[drawn], second[drawn])
-            loss = loss + recipe.reranker_weight * losses.verdict_loss(
-                logits, wanted[drawn], recipe.mined_weight
-            )
+            reranked = losses.verdict_loss(logits, wanted[drawn], torch.ones_like(logits))
+            loss = loss + recipe.reranker_weight * reranked
         rate = recipe.learning_rate * rise_and_fall(progress, _WARM_UP)
         return self.optimizer_step(loss, rate, clip_norm=1.0)
 
@@ -148,6 +151,16 @@ class SearchTrainer(Trainer):
             rows[:, 1] = network.rerank(encoded, first, second).cpu() if network.reranker else 0
             rows[:, 2] = letter_cosines(texts, network.idf)
         return found
+
+    def _weights(
+        self, sentences: list[Sentence], first: Tensor, second: Tensor, labels: Tensor
+    ) -> Tensor:
+        known, weights = labels != 0, torch.full(labels.shape, self._recipe.mined_weight)
+        rows = zip(first[known].tolist(), second[known].tolist(), strict=True)
+        overlaps = [word_overlap(sentences[one], sentences[other]) for one, other in rows]
+        counts = self.carried.setdefault("overlaps", no_counts())
+        weights[known.cpu()] = pair_weights(overlaps, labels[known].cpu() > 0, counts)
+        return weights.to(labels.device)
 
     def _starting_network(self) -> Network:
         recipe = self._recipe
