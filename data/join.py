@@ -27,6 +27,8 @@ def main(datasets: Path, folder: Path) -> None:
         "train/helpdesk": helpdesk(datasets),
         "train/people": pd.concat(people(datasets))[PAIR],
         "train/wrapped": pd.DataFrame(wrapped(900), columns=["family", "group", "question"]),
+        "dev/desk": desk_pairs().sample(1000, random_state=1),
+        "dev/patients": pd.read_csv(datasets / "people/mqp_dev.csv").head(300),
         # For a model that has a teacher: each question in a family of its own, so with no label.
         "unlabelled": pool.to_frame().assign(family=pool.index, group=""),
     }
@@ -41,9 +43,9 @@ def pool_pairs(pool: "pd.Series[str]") -> pd.DataFrame:
 
 
 def pool_groups(pool: "pd.Series[str]") -> pd.DataFrame:
-    written = pd.read_csv(HERE / "pool_rewordings.csv").rename(columns={"row": "family"})
-    asked = written[["family"]].drop_duplicates()
-    return pd.concat([asked.assign(group="a", question=asked.family.map(pool)), written])
+    rows = pd.read_csv(HERE / "pool_rewordings.csv").rename(columns={"row": "family"})
+    asked = rows[["family"]].drop_duplicates()
+    return pd.concat([asked.assign(group="a", question=asked.family.map(pool)), rows])
 
 
 def helpdesk(datasets: Path) -> pd.DataFrame:
@@ -65,11 +67,25 @@ def people(datasets: Path) -> Iterator[pd.DataFrame]:
         yield chosen if "label" in chosen else chosen.assign(label=1)
 
 
+def desk_pairs() -> pd.DataFrame:
+    """Each question of the dev domains beside the first of its family, as a help desk meets it."""
+    rows = written("dev")
+    entries = rows.groupby(["file", "family"]).question.transform("first")
+    pairs = rows.assign(question1=entries, question2=rows.question, label=(rows.group == "a") * 1)
+    return pairs[pairs.question1 != pairs.question2][PAIR]
+
+
+def written(part: str) -> pd.DataFrame:
+    files = sorted((HERE / "groups" / part).glob("*.csv"))
+    return pd.concat(
+        (pd.read_csv(file).assign(file=file.name) for file in files), ignore_index=True
+    )
+
+
 def wrapped(count: int) -> Iterator[tuple[int, str, str]]:
     """Families of three inside the same template text: two duplicates, and another question."""
     rng, wrappers = np.random.default_rng(1), pd.read_csv(HERE / "wrappers.csv")
-    files = sorted((HERE / "groups/train").glob("*.csv"))
-    rows = pd.concat(pd.read_csv(file).assign(file=file.name) for file in files)
+    rows = written("train")
     rows = rows[(rows.variety != "chatty") & (rows.question.str.len() < 60)]
     families = [
         each for _, each in rows.groupby(["file", "family"]) if (each.group == "a").sum() > 1
