@@ -44,17 +44,21 @@ def _groups(scores: PairScores, clusters: list[list[int]]) -> Iterator[tuple[int
             close = scores.duplicates(link for link in links if link[0] != link[1])
             close |= {(each[0].text, each[0].text): 1.0 for each in waiting}
             for at, each in enumerate(waiting):
-                scored = [(row, close.get(ordered(each[0].text, row.text))) for row in each]
-                members = [_member(row, score) for row, score in scored if score is not None]
+                kept, verdicts = each[0], scores.verdicts
+                members, judged, waiting[at] = [], list[str](), []
+                for row in each:
+                    score = close.get(ordered(kept.text, row.text))
+                    # Rows of one text may have been told apart too, which clusters cannot show.
+                    if score is None or any(verdicts.on(row.question, q) is False for q in judged):
+                        waiting[at].append(row)
+                        continue
+                    members.append(Member(row.id, row.question, score, row.answer))
+                    if row.question not in judged and verdicts.concern(row.question):
+                        judged.append(row.question)
                 if len(members) > 1:
-                    yield each[0].position, Group(each[0].id, [m.id for m in members], members)
-                waiting[at] = [row for row, score in scored if score is None]
+                    yield kept.position, Group(kept.id, [m.id for m in members], members)
 
 
 def _worth(row: StoredRow) -> tuple[bool, int]:
     """The first row that has an answer is the one to keep, or else the first."""
     return not (row.answer or "").strip(), row.position
-
-
-def _member(row: StoredRow, score: float) -> Member:
-    return Member(row.id, row.question, score, row.answer)

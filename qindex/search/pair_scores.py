@@ -9,7 +9,8 @@ import numpy as np
 from qindex.model.matcher import Matcher
 from qindex.odds import log_odds
 from qindex.search.ranking import StoredTexts
-from qindex.stores.session import Session
+from qindex.search.verdicts import Verdicts
+from qindex.stores.session import Session, Verdict
 
 Link: TypeAlias = tuple[int, int]  # the lower number first
 
@@ -29,7 +30,8 @@ class PairScores:
         self.threshold = threshold
         self._least_hope = float(log_odds(threshold)) - _HOPELESS
         self._reach = matcher.reach(self._least_hope)
-        self.reviewed = dict(self._verdicts())
+        on_record = session.verdicts()
+        self.verdicts, self.reviewed = Verdicts(on_record), dict(self._links(on_record))
         self._known = {pair: float(same) for pair, same in self.reviewed.items()}
 
     def neighbours(self, texts: Sequence[int], count: int) -> set[Link]:
@@ -61,12 +63,10 @@ class PairScores:
         texts = [(stored.texts[one], stored.texts[other]) for one, other in kept]
         self._known.update(zip(kept, self._matcher.score(texts, stored.vectors), strict=True))
 
-    def _verdicts(self) -> Iterator[tuple[Link, bool]]:
-        form = self._matcher.normalise
-        said = [
-            (form(first), form(second), same) for first, second, same in self.session.verdicts()
-        ]
-        numbers = self.session.numbers_of(each for verdict in said for each in verdict[:2])
+    def _links(self, verdicts: list[Verdict]) -> Iterator[tuple[Link, bool]]:
+        text_of = self._matcher.normalise
+        said = [(text_of(first), text_of(second), same) for first, second, same in verdicts]
+        ids = self.session.numbers_of(each for verdict in said for each in verdict[:2])
         for first, second, same in said:
-            if first != second and first in numbers and second in numbers:
-                yield ordered(numbers[first], numbers[second]), same
+            if first != second and first in ids and second in ids:
+                yield ordered(ids[first], ids[second]), same

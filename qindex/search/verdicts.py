@@ -74,6 +74,9 @@ class Verdicts:
             return self._normalised.get(frozenset(normalise(storable(t)) for t in (first, second)))
         return said
 
+    def concern(self, question: str) -> bool:
+        return bool(self._exact) and normalise(question) in self._partners
+
     def partners(self, question: str, session: Session, matcher: "Matcher") -> Iterable[int]:
         """The texts whose rows may have one with this question, however far their vectors are."""
         if not self._exact or not (partners := self._partners.get(normalise(question))):

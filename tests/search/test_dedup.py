@@ -54,6 +54,13 @@ def test_dedup_agrees_with_compare_and_with_verdicts(model, place):
     assert not any({one.id, other.id} <= set(g.ids) for g in index.dedup(threshold=scores[-150]))
 
 
+def test_a_verdict_parts_two_spellings_of_one_text(model):
+    index = Index.build(["ما معنى عَلَم", "ما معنى عِلْم", "ما معنى عَلَم", "ما معنى عِلْم"], model=model)
+    assert [group.ids for group in index.dedup()] == [["1", "2", "3", "4"]]
+    index.set_verdict("ما معنى عَلَم", "ما معنى عِلْم", False)
+    assert [group.ids for group in index.dedup()] == [["1", "3"], ["2", "4"]]
+
+
 def test_no_duplicate_is_lost_by_passing_over_far_neighbours(model, monkeypatch):
     index = Index.build(DISHES, model=model)
     groups = index.dedup(threshold=0.3)
