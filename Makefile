@@ -48,22 +48,28 @@ lint: $(READY)
 	$(BIN)/mypy
 
 # The rest needs the public data sets in DATASETS. docs/benchmarks.md lists them.
-TRAIN := $(BIN)/qindex train $(DATASETS)/q2q/unseen_train.csv data/groups/train models/data \
-	--dev $(DATASETS)/q2q/unseen_dev.csv --dev $(DATASETS)/trivia/train.csv \
-	--exclude $(DATASETS)/q2q/unseen_test.csv --exclude $(DATASETS)/trivia/test.csv
+DEV := --dev models/data/dev/desk.csv --dev models/data/dev/patients.csv \
+	--dev $(DATASETS)/trivia/train.csv --dev $(DATASETS)/people/sts2016_dev.csv \
+	--dev $(DATASETS)/people/stackfaq_dev.csv
+UNSEEN := --exclude $(DATASETS)/q2q/unseen_test.csv --exclude $(DATASETS)/q2q/unseen_dev.csv \
+	--exclude $(DATASETS)/trivia/test.csv --exclude models/data/unseen.csv
+SHIP = mkdir -p qindex/pretrained/$(1) && \
+	cp $(addprefix models/$(1)/,CARD.md model.json weights.safetensors) qindex/pretrained/$(1) && \
+	cat $(2) >> qindex/pretrained/$(1)/CARD.md
 
-models/data: data/join.py data/pool_labels.csv data/pool_rewordings.csv | $(READY)
+models/data: data/join.py $(wildcard data/*.csv data/groups/*/*.csv) | $(READY)
 	$(BIN)/python data/join.py $(DATASETS) $@
 	touch $@
 
 model: models/data
-	$(TRAIN) --out qindex/pretrained/default --replace
-	cat data/default_card_notes.md >> qindex/pretrained/default/CARD.md
+	$(BIN)/qindex train data/groups/train models/data/train --epochs 1 $(DEV) $(UNSEEN) \
+		--out models/open --replace
+	$(call SHIP,open,data/cards/open.md)
 
 fast-model: models/data
-	$(TRAIN) models/unlabelled.csv --recipe fast --out models/fast --replace
-	cp $(addprefix models/fast/,CARD.md model.json weights.safetensors) qindex/pretrained/fast
-	cat data/default_card_notes.md >> qindex/pretrained/fast/CARD.md
+	$(BIN)/qindex train $(DATASETS)/q2q/unseen_train.csv data/groups/train models/data/train \
+		models/data/unlabelled.csv --recipe fast $(DEV) $(UNSEEN) --out models/fast --replace
+	$(call SHIP,fast,data/cards/q2q.md)
 
 benchmarks: $(READY)
 	$(BIN)/python -m benchmarks.quality $(DATASETS) --model default --model fast

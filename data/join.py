@@ -29,6 +29,7 @@ def main(datasets: Path, folder: Path) -> None:
         "train/wrapped": pd.DataFrame(wrapped(900), columns=["family", "group", "question"]),
         "dev/desk": desk_pairs().sample(1000, random_state=1),
         "dev/patients": pd.read_csv(datasets / "people/mqp_dev.csv").head(300),
+        "unseen": unseen(datasets),
         # For a model that has a teacher: each question in a family of its own, so with no label.
         "unlabelled": pool.to_frame().assign(family=pool.index, group=""),
     }
@@ -67,6 +68,16 @@ def people(datasets: Path) -> Iterator[pd.DataFrame]:
         yield chosen if "label" in chosen else chosen.assign(label=1)
 
 
+def unseen(datasets: Path) -> pd.DataFrame:
+    """Measured questions, as pairs for --exclude: a writer may hit on one of them by chance."""
+    names = ["helpdesk/faq", "helpdesk/queries", "people/stackfaq_dev", "people/hint3_dev"]
+    columns = [pd.read_csv(datasets / f"{name}.csv").question for name in names]
+    for name in ("palestinian", "english"):
+        columns += [*pd.read_csv(datasets / f"twins/{name}_dev.csv")[["standard", "twin"]].T.values]
+    questions = [question for column in [*columns, written("dev").question] for question in column]
+    return pd.DataFrame({"question1": questions, "question2": questions})
+
+
 def desk_pairs() -> pd.DataFrame:
     """Each question of the dev domains beside the first of its family, as a help desk meets it."""
     rows = written("dev")
@@ -77,9 +88,8 @@ def desk_pairs() -> pd.DataFrame:
 
 def written(part: str) -> pd.DataFrame:
     files = sorted((HERE / "groups" / part).glob("*.csv"))
-    return pd.concat(
-        (pd.read_csv(file).assign(file=file.name) for file in files), ignore_index=True
-    )
+    parts = (pd.read_csv(file).assign(file=file.name) for file in files)
+    return pd.concat(parts, ignore_index=True)
 
 
 def wrapped(count: int) -> Iterator[tuple[int, str, str]]:
