@@ -8,7 +8,6 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from qindex import Index, Matcher
 from qindex.model.spelling import letter_cosines
-from qindex.search import ranking
 from qindex.text import normalise, without_template
 from tests import tiny
 
@@ -67,11 +66,11 @@ def test_explain_agrees_with_a_verdict(model):
 
 def test_a_rare_code_is_found_by_its_word_however_far_its_vector(model, place, monkeypatch):
     held = "ظهر لي الخَطأ ERR4471 عند الدفع بالبطاقة في المتجر مساء أمس ولم يكتمل الطلب"
-    monkeypatch.setattr(ranking, "CANDIDATES", 3)
     with Index.build([*DISHES, held], place, model=model) as index:
-        assert held in [match.question for match in index.query("err4471", k=3)]
-        monkeypatch.setattr(ranking, "_BY_WORDS", 0)
-        assert held not in [match.question for match in index.query("err4471", k=3)]
+        with index._store.reading() as session:
+            kind = type(session)
+        monkeypatch.setattr(kind, "nearest", lambda *_: np.array([[0, 1, 2]]))
+        assert index.query("الخطأ err4471", k=1, threshold=1)[0].question == held
 
 
 def test_letters_are_compared_by_the_exact_cosine_of_tf_idf():
