@@ -5,19 +5,16 @@ So a store only tests for a value among others, and every store gives the same r
 
 import operator
 import re
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
-from cachetools import LRUCache, cached
-
 from qindex.errors import QindexError, some_names
 from qindex.io.records import cell_text
 from qindex.io.table import header_key
 from qindex.search.spellings import LONGEST, has_decimal_comma, read_date, read_number
-from qindex.stores.session import ID_FIELD, Cells, Filter, Session
+from qindex.stores.session import ID_FIELD, Cells, Filter, Session, until_changed
 from qindex.text import fold, storable
 
 # "votes>=5", a list of such, or {"topic": "a", "shop": ["a", "b"], "votes": {">=": 5}}
@@ -37,14 +34,10 @@ class _Condition(NamedTuple):
     values: tuple[str, ...]
 
 
-def _while_unchanged(session: Session, *arguments: object) -> tuple[object, ...]:
-    return session.about.revision, *arguments
-
-
 def resolve(where: Where | None, session: Session) -> Filter:
     """Several `=` on one column allow any of their values. All else must hold together."""
     if isinstance(where, Mapping):
-        conditions = [each for item in where.items() for each in _conditions(*item, session)]
+        conditions = [each for name in where for each in _conditions(name, where[name], session)]
     else:
         conditions = [
             _parse(text, session) for text in ([where] if isinstance(where, str) else where or ())
@@ -102,7 +95,7 @@ def _column(name: str, columns: list[str]) -> str:
     raise QindexError(f"The index has no column {name[:60]!r} to filter on. Use one of: {choices}.")
 
 
-@cached(LRUCache(16), _while_unchanged, threading.Lock())
+@until_changed(16)
 def _allowed(session: Session, name: str, conditions: tuple[_Condition, ...]) -> Cells:
     def equal(sign: str) -> set[str]:
         values = (value for each in conditions if each.operator == sign for value in each.values)
@@ -137,7 +130,7 @@ def _equal_to(value: str, session: Session, name: str) -> set[str]:
     return equal
 
 
-@cached(LRUCache(4), _while_unchanged, threading.Lock())
+@until_changed(4)
 def _read(session: Session, name: str) -> "_Column":
     return _Column(name, session.cells(name))
 

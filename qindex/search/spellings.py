@@ -1,6 +1,7 @@
 """Numbers and dates, as people and exports spell them."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
@@ -33,6 +34,7 @@ _FILLER = re.compile(
 )
 _YEAR_FIRST = re.compile(r"([12]\d{3})(?:[-/](\d\d?)|([-/.]?)(\d\d?)\3(\d\d?))?")
 _YEAR_LAST = re.compile(r"(\d\d?)(?:[-/.](\d\d?))?[-/.](\d{4})|(\d\d?)/(\d\d?)/(\d\d)")
+_ISO = re.compile(r"[12]\d{3}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.:Z+-]*")
 _UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}|\.\d+)?")
 
 
@@ -53,6 +55,8 @@ class Date(NamedTuple):
 
 def read_number(text: str, decimal_comma: bool = False) -> Decimal | None:
     """`decimal_comma` says how to read one that could be either, such as 1,250."""
+    if text.isdecimal():
+        return Decimal(text)
     text = fold(text).strip().replace("\u2212", "-")
     swapped = text.translate(_DECIMAL_COMMA)
     for spelling in (swapped, text) if decimal_comma else (text, swapped):
@@ -72,6 +76,11 @@ def read_date(text: str) -> tuple[Date | None, Date | None]:
     >>> read_date("١ آذار 2024")[0].parts
     (2024, 3, 1)
     """
+    if _ISO.fullmatch(text):  # the usual spelling, ten times as fast
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(text)
+            date = Date(moment.timetuple()[:6], moment.utcoffset())
+            return date, date
     text = fold(text).strip()
     if unix := _UNIX_TIME.fullmatch(text):
         date = Date(datetime.fromtimestamp(int(unix[1]), UTC).timetuple()[:6], timedelta())

@@ -13,7 +13,7 @@ from cachetools import LRUCache
 
 from qindex.stores import snapshots
 from qindex.stores.gpu_search import GpuSearch
-from qindex.stores.session import FEW_TEXTS, Filter, Session
+from qindex.stores.session import FEW_TEXTS, Filter
 from qindex.types import Floats, Integers
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ Found: TypeAlias = tuple[Floats, Integers]  # (queries, any): distances, and tex
 
 _SHARE_OF_LISTS = 1 / 3  # a question with no close match has its nearest in far lists
 _LISTS_FOR_CLOSE = 32  # a fixed number, so that a dedup is not quadratic
-_FILTERS_KEPT = 16
 
 if hasattr(os, "register_at_fork"):  # a child would wait for ever on OpenMP threads that it lacks
     os.register_at_fork(after_in_child=lambda: faiss.omp_set_num_threads(1))
@@ -47,7 +46,6 @@ class Neighbours:
     def __init__(self, folder: Path, on_gpu: bool) -> None:
         self._folder, self._gpu = folder, GpuSearch() if on_gpu else None
         self.latest: Vectors | None = None
-        self._allowed: LRUCache[object, Integers] = LRUCache(_FILTERS_KEPT)
         self._lock = threading.Lock()
         self._loading: LRUCache[str, threading.Lock] = LRUCache(4)  # by snapshot
 
@@ -59,7 +57,7 @@ class Neighbours:
         where: Filter,
         within: float | None,
     ) -> Integers:
-        allowed = self.texts_where(session, where) if where else None
+        allowed = session.texts_where(where) if where else None
         if allowed is not None and len(allowed) <= FEW_TEXTS:
             few = (
                 [_exact(vectors, allowed, session.vectors(allowed), count)] if allowed.size else []
@@ -87,16 +85,6 @@ class Neighbours:
             if best.min() >= 0 or (wanted >= total and probes >= lists):
                 return best if within is None else np.where(distances <= within, best, -1)
             wanted, probes = max(count, min(4 * wanted, total)), 4 * probes
-
-    def texts_where(self, session: Session, where: Filter) -> Integers:
-        key = session.about.revision, *where.items()
-        with self._lock:
-            allowed = self._allowed.get(key)
-        if allowed is None:
-            allowed = session.texts_where(where)
-            with self._lock:
-                self._allowed[key] = allowed
-        return allowed
 
     def _current(self, session: "SqliteSession") -> Vectors:
         """A read keeps those that it began with, so a writer's new file costs it nothing."""

@@ -16,7 +16,7 @@ import psycopg
 from pgvector.psycopg import register_vector
 from psycopg import errors
 from psycopg.abc import PQGen
-from psycopg_pool import ConnectionPool, PoolTimeout
+from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
 from qindex.errors import DamagedError, QindexError, UnavailableError, another_writer, no_index
 from qindex.stores.postgres_url import PostgresUrl
@@ -87,8 +87,13 @@ class Server:
 
     @contextmanager
     def pooled(self) -> Iterator[Connection]:
-        with self.explained(), self._pool().connection() as connection:
-            yield connection
+        with self.explained():
+            try:
+                with self._pool().connection() as connection:
+                    yield connection
+            except PoolTimeout:
+                self.close()  # so that the next request connects at once, or learns why it cannot
+                raise
 
     @contextmanager
     def transaction(self, connection: Connection, mode: str, *statements: str) -> Iterator[None]:
@@ -127,10 +132,9 @@ class Server:
 
     def _answers(self) -> bool:
         """Whether a silence is only that of a long statement."""
+        settings: dict[str, Any] = self._settings | {"connect_timeout": _SILENCE_SECONDS}
         try:
-            with Connection.connect(
-                **self._settings | {"connect_timeout": _SILENCE_SECONDS}
-            ) as new:
+            with Connection.connect(**settings) as new:
                 new.execute("select")
         except psycopg.OperationalError as error:
             return "FATAL:" in str(error)  # a refusal, as of too many clients, is an answer
@@ -147,7 +151,7 @@ class Server:
             raise UnavailableError(
                 f"{shown} is read-only. Give the primary as --index, and a replica as --replica."
             ) from error
-        except (errors.ConnectionTimeout, PoolTimeout) as error:
+        except (errors.ConnectionTimeout, PoolTimeout, PoolClosed) as error:
             raise UnavailableError(
                 f"The database at {shown} is not answering. Check the server and the network."
             ) from error
@@ -194,7 +198,6 @@ def _new_pool(settings: dict[str, Any]) -> ConnectionPool[Connection]:
         configure=find_pgvector,
         check=check,
         timeout=_POOL_SECONDS,
-        reconnect_timeout=_SILENCE_SECONDS,  # the next request then tries afresh, and at once
     )
     return pool
 

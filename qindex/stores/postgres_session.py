@@ -9,12 +9,17 @@ from pgvector import HalfVector
 
 from qindex.stores.postgres_server import Connection
 from qindex.stores.session import FEW_TEXTS, ID_FIELD, INDEX_FORMAT, Cells, Filter, Session
-from qindex.stores.terms import Word
+from qindex.stores.terms import Query
 from qindex.types import Floats, Integers
 
 _LEAST_EFFORT, _MOST_EFFORT = 200, 1000  # hnsw.ef_search; the most is pgvector's limit
 _FEW_VALUES = 100
 TERM_VECTOR = "array_to_tsvector(string_to_array(terms, ' '))"  # no parser has a say
+
+
+def _is_long(where: Filter) -> bool:
+    """As a range of dates may be. To send it with every search would cost more than the search."""
+    return any(len(cells.values) > _FEW_VALUES for cells in where.values())
 
 
 class PostgresSession(Session):
@@ -46,20 +51,30 @@ class PostgresSession(Session):
     ) -> Integers:
         nearest = np.full((len(vectors), count), -1)
         for row, vector in zip(nearest, vectors, strict=True):
-            found = self._nearest(vector, count, where)
+            found = (self._nearest_allowed if _is_long(where) else self._nearest)(
+                vector, count, where
+            )
             row[: len(found)] = found
         return nearest
 
-    def holders(
-        self, queries: Sequence[Sequence[Word]], limit: int, where: Filter
-    ) -> list[list[int]]:
-        test, parameters = self.row_test(where)
-        kept = f"and number in (select text from questions where {test})" if where else ""
+    def holders(self, queries: Sequence[Query], limit: int, where: Filter) -> list[list[int]]:
+        if not where or _is_long(where):
+            return super().holders(queries, limit, where)
+        return [each.tolist() for each in self._holders(queries, limit, where)]
+
+    def _holders(
+        self, queries: Sequence[Query], limit: int | None, where: Filter | None = None
+    ) -> list[Integers]:
+        test, parameters = self.row_test(where or {})
+        # The offset keeps the planner from reading all of the filter's rows for each query.
+        kept = f"and exists (select from questions where text = number and {test} offset 0)"
         matches = [" & ".join("('" + "' | '".join(word) + "')" for word in q) for q in queries]
         sql = f"""select array(select number from text_terms
-                               where {TERM_VECTOR} @@ query {kept} limit ?)
+                               where {TERM_VECTOR} @@ query {kept if where else ""} limit ?)
                   from unnest(?::text[]::tsquery[]) as query"""
-        return [texts for (texts,) in self.run(sql, *parameters, limit, matches)]
+        return [
+            np.array(texts, np.int64) for (texts,) in self.run(sql, *parameters, limit, matches)
+        ]
 
     def _cell_test(self, column: str, cells: Cells) -> tuple[str, list[object]]:
         values = cells.values
@@ -67,6 +82,18 @@ class PostgresSession(Session):
             return super()._cell_test(column, cells)
         held = [json.dumps({column: value}, ensure_ascii=False) for value in values]
         return "metadata @> any(?::text[]::jsonb[])", [held]  # which has an index
+
+    def _nearest_allowed(self, vector: Floats, count: int, where: Filter) -> list[int]:
+        allowed = self.texts_where(where)
+        if len(allowed) > FEW_TEXTS:
+            wanted = min(2 * count * self.about.next_text // len(allowed), _MOST_EFFORT)
+            found = np.array(self._nearest(vector, wanted, {}), np.int64)
+            if len(kept := found[np.isin(found, allowed)]) >= count:
+                return list(kept[:count])
+        sql = """select number from texts join json_array_elements_text(?::json) as allowed
+                 on number = allowed::bigint order by (vector <-> ?) + 0, number limit ?"""
+        exact = self.run(sql, json.dumps(allowed.tolist()), HalfVector(vector), count)
+        return [number for (number,) in exact]
 
     def _nearest(self, vector: Floats, count: int, where: Filter) -> list[int]:
         test, parameters = self.row_test(where)

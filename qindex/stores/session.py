@@ -6,17 +6,19 @@ vector, and a number is never used twice.
 
 import hashlib
 import json
+import threading
 import uuid
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from qindex.errors import DamagedError, QindexError
 from qindex.stores import terms
@@ -39,6 +41,7 @@ _SINCE_FORMAT_2 = {
 
 Keys: TypeAlias = tuple[str, ...]
 Parsed = TypeVar("Parsed")
+Function = TypeVar("Function", bound=Callable[..., object])
 
 
 class Cells(NamedTuple):
@@ -124,6 +127,14 @@ def check_format(location: str, stored: int) -> None:
         )
 
 
+def until_changed(size: int) -> Callable[[Function], Function]:
+    """Cache a function of a session, by the index's revision and the other arguments."""
+    cache = cached(
+        LRUCache(size), lambda first, *rest: (first.about.revision, rest), threading.Lock()
+    )
+    return lambda function: cast(Function, cache(function))
+
+
 class Session(ABC):
     AMONG: ClassVar[str]  # SQL for "is in this list"
     CELL: ClassVar[str]  # and for this metadata column's cell, or ""
@@ -158,10 +169,15 @@ class Session(ABC):
         """
 
     @abstractmethod
-    def holders(
-        self, queries: Sequence[Sequence[terms.Word]], limit: int, where: Filter
-    ) -> list[list[int]]:
+    def _holders(self, queries: Sequence[terms.Query], limit: int | None) -> list[Integers]: ...
+
+    def holders(self, queries: Sequence[terms.Query], limit: int, where: Filter) -> list[list[int]]:
         """For each query, the first texts that hold all of its words."""
+        held = self._holders(queries, None if where else limit)
+        if where:
+            allowed = self.texts_where(where)
+            held = [each[np.isin(each, allowed)][:limit] for each in held]
+        return [each.tolist() for each in held]
 
     def sharing_words(self, texts: Iterable[str], count: int, where: Filter) -> list[list[int]]:
         """For each text, the ids of up to `count` that best share its words, the best first.
@@ -255,7 +271,11 @@ class Session(ABC):
         return [text for (text,) in self.run(sql, start, end)]
 
     def texts_where(self, where: Filter) -> Integers:
-        test, parameters = self.row_test(where)
+        return self._texts_where(*where.items())
+
+    @until_changed(16)
+    def _texts_where(self, *where: tuple[str, Cells]) -> Integers:
+        test, parameters = self.row_test(dict(where))
         found = self.run(f"select text from questions where {test}", *parameters)
         return np.unique(np.array(found, dtype=np.int64))
 

@@ -27,7 +27,7 @@ from qindex.errors import (
 )
 from qindex.stores import sqlite_schema
 from qindex.stores.session import INDEX_FORMAT, About, Filter, Session, StoredModel, check_format
-from qindex.stores.terms import Word
+from qindex.stores.terms import Query
 from qindex.types import Floats, Integers
 
 if TYPE_CHECKING:
@@ -83,22 +83,15 @@ class SqliteSession(Session):
         assert self._neighbours, "a draft is not searched"
         return self._neighbours.nearest(self, vectors, count, where, within)
 
-    def holders(
-        self, queries: Sequence[Sequence[Word]], limit: int, where: Filter
-    ) -> list[list[int]]:
-        assert self._neighbours, "a draft is not searched"
+    def _holders(self, queries: Sequence[Query], limit: int | None) -> list[Integers]:
         matches = (" AND ".join('("' + '" OR "'.join(word) + '")' for word in q) for q in queries)
         found = self.run(
             """select (select group_concat(rowid)
                        from (select rowid from term_index(value) limit ?)) from json_each(?)""",
-            -1 if where else limit,
+            limit or -1,
             self.listed(matches),
         )
-        held = [np.fromstring(texts or "", np.int64, sep=",") for (texts,) in found]
-        if where:
-            allowed = self._neighbours.texts_where(self, where)
-            held = [each[np.isin(each, allowed)][:limit] for each in held]
-        return [each.tolist() for each in held]
+        return [np.fromstring(texts or "", np.int64, sep=",") for (texts,) in found]
 
     def _add_terms(self, forms: Mapping[int, str]) -> None:
         super()._add_terms(forms)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from qindex.stores.session import Filter, Session
 
 Word: TypeAlias = tuple[str, ...]  # its terms: a text holds the word if it holds any of them
+Query: TypeAlias = Sequence[Word]
 
 # Only letters and digits, so that no term can be query syntax. بiPhone is two words.
 _WORD = re.compile(r"[\u0620-\u06d5]{1,40}|[^\W_\u0620-\u06d5]{1,40}")

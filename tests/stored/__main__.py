@@ -25,7 +25,7 @@ with tempfile.TemporaryDirectory() as temporary:
     pairs = tiny.write_csv(work / "pairs.csv", ["question1", "question2", "label"], tiny.pairs())
     train(DataFiles([pairs]), work / "tiny", tiny.recipe(folder / "backbone"), device="cpu")
     model = SavedModel.load(work / "tiny")
-    replace(model, architecture=replace(model.config, backbone="tiny")).save(work / "tiny")
+    replace(model, config=replace(model.config, backbone="tiny")).save(work / "tiny")
     with Index.build(SAMPLE, work, model=work / "tiny", device="cpu") as index:
         results = [asdict(result) for result in index.query_many(QUESTIONS, k=3)]
     shutil.copy(work / DATABASE_FILE, folder)

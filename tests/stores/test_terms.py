@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pytest
 
 from qindex.stores.session import Cells
@@ -52,12 +53,17 @@ def test_the_text_with_all_of_some_common_keywords_is_first(store_of, place, few
     assert found(store, "رسوم شحن دولي زبرجد")[0][0] == 150
 
 
-def test_a_filter_comes_first(store_of, place, few_postings):
+@pytest.mark.parametrize("unused", [0, 200], ids=["short", "long"])
+def test_a_filter_comes_first(store_of, place, few_postings, small_limits, unused):
     texts = [f"رسوم الشحن {n}" for n in range(100)]
     store = store_of(place, texts, lambda n: {"shop": "a" if n < 98 else "b"})
-    (numbers,) = found(store, "رسوم الشحن", where={"shop": Cells(frozenset("b"))})
-    assert numbers == [98, 99]
-    assert found(store, "5", where={"shop": Cells(frozenset("b"))}) == [[]]
+    shops = frozenset(["b", *map(str, range(unused))])
+    assert found(store, "رسوم الشحن", "5", where={"shop": Cells(shops)}) == [[98, 99], []]
+    with store.reading() as session:
+        vectors = session.vectors(np.array([98]))
+        assert session.nearest(vectors, 3, {"shop": Cells(shops)}).tolist() == [[98, 99, -1]]
+        (others,) = session.nearest(vectors, 5, {"shop": Cells(shops, negated=True)}).tolist()
+        assert others == [n for n in session.nearest(vectors, 7, {})[0] if n < 98][:5]
 
 
 def test_a_text_is_never_query_syntax(store_of, place):
