@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from qindex.environment import prepare_libraries
+
 if TYPE_CHECKING:
     from qindex.errors import QindexError
     from qindex.model.explanation import Explanation, explain
@@ -42,6 +44,8 @@ _MODULE_OF = {
     "QueryResult": "search.results",
     "explain": "model.explanation",
 }
+
+prepare_libraries()
 
 
 def __getattr__(name: str) -> Any:

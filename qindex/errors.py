@@ -50,10 +50,9 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise QindexError(
-            f"This needs {error.name}, which comes with the extra '{extra}'. "
-            f"In a checkout of qindex, run: pip install '.[{extra}]'"
-        ) from error
+        from qindex.extras import how_to_get
+
+        raise QindexError(how_to_get(str(error.name), extra)) from error
 
 
 def some_names(names: Sequence[str]) -> str:

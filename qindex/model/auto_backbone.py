@@ -12,7 +12,7 @@ from qindex.model.tokenizer import Tokenizer
 from qindex.model.transformer import WordVectors
 from qindex.types import Sentence
 
-with needs_extra("train"):
+with needs_extra("paper"):
     import transformers
 
 

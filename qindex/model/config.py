@@ -54,7 +54,7 @@ class Config:
 
         if device == "cpu" and (parts := onnx_network.load(saved)):
             return parts
-        with needs_extra("gpu" if device == "cuda" else "train"):
+        with needs_extra("gpu" if device == "cuda" else "paper"):
             from qindex.model import torch_network
 
         return torch_network.load(saved, device, half=device == "cuda")

@@ -3,9 +3,10 @@
 import ctypes
 import logging
 import sys
+from importlib.util import find_spec
 from typing import Literal, TypeAlias
 
-from qindex.errors import QindexError
+from qindex.errors import QindexError, needs_extra
 
 log = logging.getLogger(__name__)
 
@@ -15,17 +16,15 @@ Device: TypeAlias = Literal["auto", "cpu", "cuda"]
 def choose_device(device: Device) -> Literal["cpu", "cuda"]:
     if device not in ("auto", "cpu", "cuda"):
         raise QindexError(f"There is no device {device!r}. Use auto, cpu or cuda.")
-    if device == "cpu":
+    if device == "cpu" or (device == "auto" and not (find_spec("torch") and _driver_sees_a_gpu())):
         return "cpu"
-    if not _driver_sees_a_gpu():
-        if device == "cuda":
-            raise QindexError("No CUDA device was found. Use --device cpu.")
-        return "cpu"
-
-    import torch
+    with needs_extra("gpu"):
+        import torch
 
     if torch.cuda.is_available():
         return "cuda"
+    if not _driver_sees_a_gpu():
+        raise QindexError("No CUDA device was found. Use --device cpu.")
     fault = "This build of torch cannot use the GPU. Install a CUDA build, or use --device cpu."
     if device == "cuda":
         raise QindexError(fault)

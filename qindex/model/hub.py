@@ -3,14 +3,16 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from qindex.errors import QindexError
 
 BACKBONE_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 LOCAL_COPY_VARIABLE = "QINDEX_BACKBONE"
+_HUB = "https://huggingface.co"
 
 
 @dataclass(frozen=True)
@@ -60,20 +62,31 @@ def loading(files: BackboneFiles) -> Iterator[None]:
 
 
 def _download(name: str, revision: str | None, setting: str) -> Path:
-    from huggingface_hub import hf_hub_download
+    """Files that were downloaded before are used as they are, with no connection."""
+    import huggingface_hub as hub
+    from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+
+    def fetch(*, cached: bool) -> Path:
+        # The first file settles the commit, so that all of them come from the same one.
+        get = partial(hub.hf_hub_download, name, local_files_only=cached)
+        folder = Path(get(BACKBONE_FILES[0], revision=revision)).parent
+        for file in BACKBONE_FILES[1:]:
+            get(file, revision=folder.name)
+        return folder
 
     try:
-        # The first file settles the commit, so that all of them come from the same one.
-        folder = Path(hf_hub_download(name, BACKBONE_FILES[0], revision=revision)).parent
-        for file in BACKBONE_FILES[1:]:
-            hf_hub_download(name, file, revision=folder.name)
+        with suppress(LocalEntryNotFoundError):
+            return fetch(cached=True)
+        # A download retries for minutes, which is only worth it if the hub answers at all.
+        with suppress(HfHubHTTPError):
+            hub.get_hf_file_metadata(hub.hf_hub_url(name, BACKBONE_FILES[0], revision=revision))
+        return fetch(cached=False)
     except Exception as error:  # the hub, its HTTP client and the disk share no base class
         raise QindexError(
-            f"Cannot download the backbone {name} ({type(error).__name__}). "
-            f"Check the name and the connection to huggingface.co, or set {setting} "
-            f"to a folder with its {', '.join(BACKBONE_FILES)}."
+            f"Cannot download the backbone {name} ({type(error).__name__}). Check the connection, "
+            f"or copy {', '.join(BACKBONE_FILES)} from {_HUB}/{name}/tree/{revision or 'main'} "
+            f"into a folder and set {setting} to it. `qindex build --model fast` needs no download."
         ) from error
-    return folder
 
 
 def _digest(folder: Path, setting: str) -> str:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import onnxruntime
 
 from qindex.model.cache import CachedFolder, CachedRows
 from qindex.model.config import Config
@@ -21,10 +22,6 @@ from qindex.model.saved import SavedModel
 from qindex.model.spelling import Speller, WordByWord, table_rows, word_mask
 from qindex.model.tokenizer import Tokenizer
 from qindex.types import Floats, Sentence, TextPair
-
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it is read at the import
-
-import onnxruntime
 
 _LAYOUT = 4  # raise it when the compiler writes anything new
 _BATCH_TOKENS = 400  # few enough that a layer's activations stay in the CPU's cache

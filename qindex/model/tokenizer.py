@@ -37,26 +37,28 @@ _NOT_ARABIC_LETTER = re.compile("[\u0672-\u06d5]")
 
 def write_vocabulary(tokenizer_file: Path, folder: Path, *, folded: bool = True) -> None:
     """Prepare the files that `Tokenizer` takes."""
-    probe = tokenizers.Tokenizer.from_file(str(tokenizer_file))
-    probe.no_padding()
+    spec = json.loads(tokenizer_file.read_bytes()) | {"padding": None, "truncation": None}
+    vocab, unknown = spec["model"]["vocab"], spec["model"].get("unk_id")  # only Unigram has one
+    refitted = folded and unknown is not None
+    if refitted:  # the frame needs no vocabulary, and a large one takes 300 MB to load
+        spec["model"] |= {"vocab": [vocab[unknown]], "unk_id": 0}
+    probe = tokenizers.Tokenizer.from_str(json.dumps(spec))
     framed = probe.encode("a")
     inside = [place for place, word in enumerate(framed.word_ids) if word is not None]
     frame = {"before": framed.ids[: inside[0]], "after": framed.ids[inside[-1] + 1 :]}
     (folder / "frame.json").write_text(json.dumps(frame))
 
-    spec = json.loads(probe.to_str())
-    spec |= {"added_tokens": [], "post_processor": None, "truncation": None}
-    if not folded or spec["model"]["type"] != "Unigram":
+    spec |= {"added_tokens": [], "post_processor": None}
+    if not refitted:
         _write(folder, "any", spec, list(range(probe.get_vocab_size())))
         return
 
-    vocab, unknown = spec["model"]["vocab"], spec["model"]["unk_id"]
     tokens = _fold_tokens(vocab)
     for alphabet, spelling in _ALPHABETS.items():
         kept = {vocab[unknown][0]: unknown}
         kept |= {token: number for token, number in tokens.items() if spelling.fullmatch(token)}
-        scored = [[token, vocab[number][1]] for token, number in kept.items()]
-        model = spec["model"] | {"vocab": scored, "unk_id": 0}
+        scored = [(token, vocab[number][1]) for token, number in kept.items()]
+        model = spec["model"] | {"vocab": scored}
         _write(folder, alphabet, spec | {"model": model}, list(kept.values()))
 
 

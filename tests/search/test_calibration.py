@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy.stats import binomtest
 
 from qindex import Index, QindexError
 from qindex.evaluation.measures import calibration_error
@@ -13,7 +14,7 @@ from qindex.model.config import Config
 from qindex.model.matcher import in_doubt
 from qindex.model.network import Head
 from qindex.odds import probability
-from qindex.search.calibration import fit_threshold
+from qindex.search.calibration import _estimate, fit_threshold
 from qindex.training.calibration import fit_scaling
 from tests import tiny
 from tests.conftest import SAMPLE
@@ -169,3 +170,9 @@ def test_a_doubtful_match_is_shown_as_one(qindex, index):
     shown = qindex("query", "ما هي عاصمة دولة المغرب", "-k", 1, "--threshold", 1).stdout
     assert shown.splitlines()[1].startswith("Probably not asked yet.")
     assert " 1. different (doubtful)  score " in shown
+
+
+@pytest.mark.parametrize(("hits", "trials"), [(0, 5), (1, 1), (7, 9), (50, 50), (9000, 20_000)])
+def test_the_interval_is_clopper_and_pearson_s(hits, trials):
+    found = _estimate(np.arange(trials) < hits)
+    assert (found.low, found.high) == pytest.approx(binomtest(hits, trials).proportion_ci())
