@@ -132,7 +132,7 @@ def until_changed(size: int) -> Callable[[Function], Function]:
     cache = cached(
         LRUCache(size), lambda first, *rest: (first.about.revision, rest), threading.Lock()
     )
-    return lambda function: cast(Function, cache(function))
+    return cast("Callable[[Function], Function]", cache)
 
 
 class Session(ABC):

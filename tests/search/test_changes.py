@@ -134,7 +134,7 @@ def test_a_copy_needs_no_encoding_in_either_direction(index, place, monkeypatch)
     index.set_verdict("أين", "متى", False)
     before = index.query("كيف احضر الأرز")
     with monkeypatch.context() as patch:
-        patch.delattr(Matcher, "encode")
+        patch.setattr(Matcher, "encode", None)
         other = index.copy("other")
         index.remove("9")
         index.set_verdict("أين", "كم", True)
