@@ -11,7 +11,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 PLAIN := $(VENV)/ready-plain
 READY := $(VENV)/ready-$(if $(GPU),gpu,cpu)
 
-.PHONY: demo setup test lint model fast-model benchmarks gpu variations paper
+.PHONY: demo setup test lint model fast-model benchmarks gpu paper
 
 demo: $(PLAIN)
 	$(BIN)/qindex build data/sample.csv --index sample --replace
@@ -71,12 +71,12 @@ fast-model: models/data
 		models/data/unlabelled.csv --recipe fast $(DEV) $(UNSEEN) --out models/fast --replace
 	$(call SHIP,fast,data/cards/q2q.md)
 
-benchmarks: $(READY)
-	$(BIN)/python -m benchmarks.quality $(DATASETS) --model default --model fast
-	$(BIN)/python -m benchmarks.helpdesk $(DATASETS)
-	$(BIN)/python -m benchmarks.helpdesk $(DATASETS) --model fast
-	$(BIN)/python -m benchmarks.twins $(DATASETS)
-	$(BIN)/python -m benchmarks.reliability $(DATASETS)
+models/fine-tuned/model.safetensors: models/data
+	$(BIN)/python -m benchmarks.fine_tune $(DATASETS)
+
+benchmarks: $(READY) models/fine-tuned/model.safetensors
+	$(BIN)/python -m benchmarks.quality $(DATASETS)
+	$(BIN)/python -m benchmarks.overlap
 	$(BIN)/python -m benchmarks.adaptation $(DATASETS)
 	$(BIN)/python -m benchmarks.agreement $(DATASETS)
 	$(BIN)/python -m benchmarks.speed $(DATASETS)
@@ -96,6 +96,3 @@ gpu: $(READY)
 
 paper: $(READY)
 	$(BIN)/python -m benchmarks.paper $(DATASETS)
-
-variations: $(READY)
-	$(BIN)/python -m benchmarks.variations $(DATASETS)

@@ -6,14 +6,14 @@ from pathlib import Path
 import pandas as pd
 import typer
 
+from benchmarks.quality.systems import Qindex
 from benchmarks.report import percent, print_table
-from benchmarks.searching import first_matches, row_of
 from benchmarks.speed import cost
 
 
 def intent_accuracy(known: pd.DataFrame, asked: pd.DataFrame, model: str) -> float:
-    firsts = first_matches(known.question.tolist(), asked.question.tolist(), model)
-    return float((known.group.to_numpy()[list(map(row_of, firsts))] == asked.group).mean())
+    found = Qindex(model).search(known.question.tolist(), asked.question.tolist(), k=1)
+    return float((known.group.to_numpy()[found.rows[:, 0]] == asked.group).mean())
 
 
 def main(datasets: Path, model: str = "default", rows: int = 1000) -> None:

@@ -72,7 +72,7 @@ def main(datasets: Path, model: str = "default", rounds: int = 3) -> None:
     with tempfile.TemporaryDirectory() as folder:
         out, shared = Path(folder, "groups.jsonl"), ["--index", folder, "--device", "cpu"]
         build = ["-m", "qindex", "build", str(file), "--model", model, "--replace", *shared]
-        dedup = ["-m", "qindex", "dedup", "--out", str(out), *shared]
+        dedup = ["-m", "qindex", "dedup", "--out", str(out), "--replace", *shared]
         runs = [(cost(*build).seconds, cost(*dedup).seconds) for _ in range(rounds)]
         lines = out.read_bytes().splitlines()
     built, grouped = map(median, zip(*runs, strict=True))

@@ -12,11 +12,12 @@ import onnxruntime
 import pandas as pd
 import typer
 from onnx import TensorProto, helper, numpy_helper
-from qindex.model.compiled import compiled_folder
-from qindex.model.readers import BackboneReader
 
 from benchmarks.report import print_table
 from qindex import Matcher
+from qindex.model.onnx_network import compiled_folder
+from qindex.model.saved import SavedModel
+from qindex.model.tokenizer import Tokenizer
 
 _SIDE = 1024
 _PRODUCTS = 200
@@ -43,23 +44,28 @@ def peak_rate() -> float:
     return 2 * _SIDE**3 * _PRODUCTS / (perf_counter() - start)
 
 
-def operations_a_token(graph: Path) -> int:
-    matrices = (m for m in onnx.load(graph).graph.initializer if m.data_type == TensorProto.INT8)
-    return 2 * sum(prod(matrix.dims) for matrix in matrices)
+def operations_a_token(graph: bytes) -> int:
+    weights = onnx.load_from_string(graph).graph.initializer
+    return 2 * sum(prod(matrix.dims) for matrix in weights if matrix.data_type == TensorProto.INT8)
 
 
-def main(datasets: Path) -> None:
-    matcher = Matcher.load("default", device="cpu")
-    words = matcher.model.config.normaliser.words
-    forms = list(map(matcher.normalise, pd.read_csv(datasets / "q2q/corpus.csv").question))
-    folder, sentences = compiled_folder(matcher.model), list(map(words, forms))
-    reader = BackboneReader(folder)
-    pieces = sum(reader.length(sentence) + 2 for sentence in sentences)  # an opening and a closing
-    work = pieces * operations_a_token(folder / "backbone.onnx")
-    work += sum(map(len, sentences)) * operations_a_token(folder / "encoder.onnx")
-    matcher.encode(forms[:100])
+def operations(model: SavedModel, texts: list[str]) -> int:
+    """In the int8 products that encode these texts."""
+    sentences = list(map(model.config.normaliser.words, texts))
+    files = compiled_folder(model).read()
+    by_graph = {"pooling": sum(map(len, sentences))}
+    if "lower.onnx" in files:
+        by_graph |= dict.fromkeys(["lower", "upper"], sum(map(Tokenizer(files).count, sentences)))
+    return sum(rows * operations_a_token(files[f"{name}.onnx"]) for name, rows in by_graph.items())
+
+
+def main(datasets: Path, model: str = "default") -> None:
+    matcher = Matcher.load(model, device="cpu")
+    texts = list(map(matcher.normalise, pd.read_csv(datasets / "q2q/corpus.csv").question))
+    work = operations(matcher.model, texts)
+    matcher.encode(texts[:100])
     start = perf_counter()
-    matcher.encode(forms)
+    matcher.encode(texts)
     seconds, peak = perf_counter() - start, peak_rate()
     rates = (f"{rate / 1e9:.0f}" for rate in (work / seconds, peak))
     share = f"{work / seconds / peak:.0%}"

@@ -11,11 +11,12 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.helpdesk import HelpDesk, measure
+from benchmarks.quality.systems import Qindex
+from benchmarks.quality.tasks import Desk
 from benchmarks.report import percent, print_table
 from benchmarks.speed import cost
 from benchmarks.written import dev_groups
-from qindex import Index
+from qindex import Index, QindexError
 from qindex.search.review import Kind, ReviewPair
 
 
@@ -30,7 +31,7 @@ def queue(index: Index, kind: Kind) -> Iterator[ReviewPair]:
 def main(model: str = "default", verdicts: int = 600, precision: float = 0.6) -> None:
     rows = dev_groups().sample(frac=1, random_state=1)
     on_site = rows.family.isin(rows.family.unique()[::2])
-    site, desk = rows[on_site], HelpDesk.of_groups(rows[~on_site].sort_index())
+    site, desk = rows[on_site], Desk.of_families(rows[~on_site].sort_index())
     group = dict(zip(site.question, site.family + site.group, strict=True))
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -40,17 +41,20 @@ def main(model: str = "default", verdicts: int = 600, precision: float = 0.6) ->
         for pair in islice(filter(None, in_turn), verdicts):
             first, second = pair.first.question, pair.second.question
             index.set_verdict(first, second, group[first] == group[second])
-        adapted, before = str(Path(folder, "adapted")), desk.ask(model)
-        threshold = index.calibrate(precision=precision).threshold
+        adapted = str(Path(folder, "adapted"))
         cost("-m", "qindex", "train", "--index", folder, "--from", model, "--out", adapted)
-        answers = {
-            "Before": before,
-            f"`calibrate --precision {precision}`": before.assign(called=before.score >= threshold),
-            "`train --from`": desk.ask(adapted),
-        }
+        systems = {"Before": Qindex(model), "`train --from`": Qindex(adapted)}
+        try:
+            threshold = index.calibrate(precision=precision).threshold
+            systems[f"`calibrate --precision {precision}`"] = Qindex(model, threshold)
+        except QindexError as refusal:
+            print(f"`calibrate` refused. {refusal}\n")
         print_table(
             [f"With {index.info().verdicts} verdicts", "Hit@1", "Found", "False alarms", "F1"],
-            ([name, *map(percent, measure(each))] for name, each in answers.items()),
+            (
+                [name, *map(percent, desk.measure(desk.ask(each), each.threshold).values())]
+                for name, each in systems.items()
+            ),
         )
 
 

@@ -1,37 +1,21 @@
-"""What qindex is measured beside. Each peer turns texts into unit vectors."""
+"""The models that qindex is measured beside. Their libraries are slow to import, so it waits."""
 
-import sys
-from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
+from qindex.errors import needs_extra
 from qindex.model.config import DEFAULT_BACKBONE
 
-try:
-    from sentence_transformers import SentenceTransformer
-    from sklearn.feature_extraction.text import TfidfVectorizer
-except ModuleNotFoundError as error:
-    sys.exit(f"The benchmarks need {error.name}. Run: pip install '.[benchmarks]'")
-
+FINE_TUNED = Path("models/fine-tuned")
 STATIC_MODEL = Path("models/semhash")
 
-Embed: TypeAlias = Callable[[Sequence[str]], Any]  # a dense or a sparse matrix
 
-
-def character_tfidf(corpus: Sequence[str]) -> Embed:
-    vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True)
-    embed: Embed = vectorizer.fit(corpus).transform
-    return embed
-
-
-def backbone() -> Any:
+def backbone(name: str = DEFAULT_BACKBONE) -> Any:
     """In float32. It is stored in bfloat16, which cripples many a CPU."""
-    return SentenceTransformer(DEFAULT_BACKBONE, model_kwargs={"dtype": "float32"})
+    with needs_extra("benchmarks"):
+        from sentence_transformers import SentenceTransformer
 
-
-def sentence_transformer() -> Embed:
-    return partial(backbone().encode, normalize_embeddings=True)
+    return SentenceTransformer(name, model_kwargs={"dtype": "float32"})
 
 
 def static_model() -> Any:

@@ -34,15 +34,18 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-def load(model: SavedModel) -> Parts | None:
-    """None if the backbone is of a family that only torch runs."""
-
+def compiled_folder(model: SavedModel) -> CachedFolder:
     def compile_into(folder: Path) -> None:
         from qindex.model.compiler import compile_model
 
         compile_model(model, folder)
 
-    folder = CachedFolder(f"onnx-{_LAYOUT}-{model.fingerprint}", compile_into)
+    return CachedFolder(f"onnx-{_LAYOUT}-{model.fingerprint}", compile_into)
+
+
+def load(model: SavedModel) -> Parts | None:
+    """None if the backbone is of a family that only torch runs."""
+    folder = compiled_folder(model)
     if not (files := folder.read()):
         return None
     config, summary = model.config_of(Config), json.loads(files["summary.json"])

@@ -1,0 +1,1 @@
+"""How right qindex and its peers are, on the test sets and the dev sets."""
