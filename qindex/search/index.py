@@ -1,12 +1,13 @@
 """An index of questions, to ask whether one has been asked already."""
 
+import copy
 import dataclasses
 import os
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 from qindex import limits
 from qindex.errors import NotFoundError, QindexError
@@ -20,9 +21,10 @@ from qindex.model.matcher import Comparison, Matcher, require_words
 from qindex.model.saved import SavedModel
 from qindex.search import builder, changes, exports, filters
 from qindex.search.dedup import all_groups
+from qindex.search.exposure import ExposingStore
 from qindex.search.pair_scores import PairScores
 from qindex.search.ranking import CANDIDATES, Search
-from qindex.search.results import Group, IndexInfo, QueryResult
+from qindex.search.results import Entry, Group, IndexInfo, QueryResult
 from qindex.search.review import Kind, ReviewPage, review_page
 from qindex.search.verdicts import Verdicts, checked_verdict
 from qindex.stores.session import Session, Verdict
@@ -97,6 +99,20 @@ class Index:
     def matcher(self) -> Matcher:
         with self._store.reading() as session:
             return self._matcher_of(session)
+
+    def exposing(self, columns: Collection[str]) -> Self:
+        """The same index for a server, whose reads know of no metadata but these columns."""
+        view = copy.copy(self)
+        view._store = cast(Store, ExposingStore(self._store, columns))
+        return view
+
+    def get(self, id: str | int) -> Entry:
+        """The row with this id."""
+        key = storable(as_text(id).strip())
+        with self._store.reading() as session:
+            if not (row := session.rows_by_id([key]).get(key)):
+                raise NotFoundError(f"No question has the id {key[:60]!r}. Check the id.")
+        return Entry(row.id, row.question, row.answer, row.metadata)
 
     def query(
         self,

@@ -41,6 +41,14 @@ class QueryResult(Sequence[Match]):
 
 
 @dataclass(frozen=True)
+class Entry:
+    id: str
+    question: str
+    answer: str | None
+    metadata: dict[str, str]
+
+
+@dataclass(frozen=True)
 class IndexInfo:
     path: str
     questions: int  # rows, repeats included
