@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,3 +61,11 @@ def _wait_for(server: Server) -> None:
         except httpx.TransportError:
             time.sleep(0.05)
     raise RuntimeError(f"The server did not start: {server.log.read_text()}")
+
+
+def wait_until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 60
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError("It did not happen within a minute.")
+        time.sleep(0.02)

@@ -15,6 +15,9 @@ WRITER_WAIT_SECONDS = 30.0
 REQUEST_BYTES = 1024**2
 SERVED_CHARACTERS = 10_000
 SERVED_MATCHES = 100
+SERVED_FILTER_VALUES = 100
+CLIENT_SECONDS = 15.0  # to send a whole request, or to take any more of a reply
+CONNECTIONS = 2_048
 EXPLAINED_WORDS = 40  # the cost grows as their square
 
 

@@ -1,26 +1,31 @@
 """The routes that programs and the pages call."""
 
-import asyncio
 import secrets
-from dataclasses import replace
-from typing import Annotated, Any
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from pydantic import BaseModel, ConfigDict, Field
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from qindex import limits
 from qindex.model.explanation import Explanation
 from qindex.model.matcher import require_words
 from qindex.search.changes import Changes
-from qindex.search.results import QueryResult
+from qindex.search.results import Entry, QueryResult
 from qindex.search.review import Kind, ReviewPage
-from qindex.server.replies import Json
-from qindex.server.work import SearchOptions, Work
+from qindex.server.replies import Json, problems
+from qindex.server.work import Work
 from qindex.text import normalise, split_punctuation
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
-Text = Annotated[str, Query(max_length=limits.SERVED_CHARACTERS)]
+Text = Annotated[str, Field(max_length=limits.SERVED_CHARACTERS)]
+Matches = Annotated[int, Field(ge=1, le=limits.SERVED_MATCHES)]
+Threshold = Annotated[float, Field(ge=0, le=1)]
+_Value = str | bool | int | float | None
+_Values = _Value | list[_Value]
+_CONDITIONS = "COLUMN=VALUE, or with one of != < <= > >=, on the id or an exposed column"
 
 
 async def _work(request: Request) -> Work:
@@ -28,23 +33,57 @@ async def _work(request: Request) -> Work:
     return work
 
 
-async def _needs_token(request: Request, given: Bearer) -> None:
+def _is(given: Bearer, token: str | None) -> bool:
     """Only a header will do, never a cookie, so no other site's page can send it for a visitor."""
-    token = request.app.state.settings.token.encode()
-    if not (given and secrets.compare_digest(given.credentials.encode(), token)):
+    if not (given and token):
+        return False
+    return secrets.compare_digest(given.credentials.encode(), token.encode())
+
+
+async def may_read(request: Request, given: Bearer) -> None:
+    settings = request.app.state.settings
+    if not (_is(given, settings.token) or _is(given, settings.read_token)):
         detail = "The token is missing or wrong. Send the header Authorization: Bearer TOKEN."
         raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
 
 
-async def needs_token_if_private(request: Request, given: Bearer) -> None:
-    if request.app.state.settings.private:
-        await _needs_token(request, given)
+async def may_write(request: Request, given: Bearer) -> None:
+    await may_read(request, given)
+    if not _is(given, request.app.state.settings.token):
+        raise HTTPException(403, "This token is only for reading. Send the one for writing.")
 
 
 Worker = Annotated[Work, Depends(_work)]
-anyone = APIRouter()
-readers = APIRouter(dependencies=[Depends(needs_token_if_private)])
-moderators = APIRouter(dependencies=[Depends(_needs_token)])
+ROUTERS = anyone, readers, moderators = APIRouter(), APIRouter(), APIRouter()
+
+
+class Search(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    q: Text
+    k: Matches = 5
+    threshold: Threshold | None = None
+    where: str | list[str] | dict[str, _Values | dict[str, _Values]] | None = Field(
+        None,
+        description=_CONDITIONS,
+        examples=[["topic=visas", "votes>=5"], {"topic": ["visas", "work"], "votes": {">=": 5}}],
+    )
+
+    @field_validator("where", mode="before")
+    @classmethod
+    def _few_values(cls, where: object) -> object:
+        parts = [where]
+        for _ in range(3):  # columns, operators, values
+            parts = [inner for part in parts for inner in _parts_of(part)]
+        if len(parts) > limits.SERVED_FILTER_VALUES:
+            raise ValueError(f"a filter may have at most {limits.SERVED_FILTER_VALUES} values")
+        return where
+
+
+def _parts_of(value: object) -> list[object]:
+    if isinstance(value, dict | list) and value:
+        return list(value.values() if isinstance(value, dict) else value)
+    return [value]
 
 
 class NewQuestion(BaseModel):
@@ -58,7 +97,7 @@ class NewQuestion(BaseModel):
     metadata: dict[str, str | bool | None] = {}
 
 
-class NewVerdict(BaseModel):
+class Verdict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     question1: str
@@ -66,33 +105,64 @@ class NewVerdict(BaseModel):
     duplicate: bool
 
 
-class Stored(BaseModel):
+class Verdicts(BaseModel):
+    verdicts: list[Verdict]
+
+
+@dataclass(frozen=True)
+class Stored:
     id: str
-    outcome: str
+    outcome: Literal["added", "updated", "unchanged", "removed"]
 
 
-@anyone.get("/health")
+@dataclass(frozen=True)
+class Outcome:
+    outcome: Literal["stored", "removed"]
+
+
+@dataclass(frozen=True)
+class Health:
+    status: Literal["ok"]
+    private: bool
+
+
+@anyone.get("/health", responses=problems(503))
 @anyone.head("/health", include_in_schema=False)
-async def health(work: Worker, request: Request) -> dict[str, str | bool]:
+async def health(work: Worker, request: Request) -> Health:
     """200 while the index can be read, however long the queue is."""
-    await asyncio.to_thread(lambda: work.index.matcher)
-    return {"status": "ok", "private": request.app.state.settings.private}
+    await work.check()
+    return Health("ok", request.app.state.settings.private)
 
 
-@readers.get("/search", response_model=QueryResult)
+@readers.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+async def metrics(work: Worker) -> Response:
+    """For Prometheus."""
+    return Response(generate_latest(work.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+
+@readers.get("/search", response_model=QueryResult, responses=problems(422, 503))
 async def search(
     work: Worker,
     q: Text,
-    k: Annotated[int, Query(ge=1, le=limits.SERVED_MATCHES)] = 5,
-    threshold: Annotated[float | None, Query(ge=0, le=1)] = None,
-    where: Annotated[list[str] | None, Query(description="COLUMN=VALUE", max_length=100)] = None,
+    k: Matches = 5,
+    threshold: Threshold | None = None,
+    where: Annotated[
+        list[str] | None, Query(description=_CONDITIONS, max_length=limits.SERVED_FILTER_VALUES)
+    ] = None,
 ) -> Any:
-    """As `qindex query --json`."""
+    """As `qindex query --json`, with only the exposed metadata."""
     require_words(q)
-    return Json(await work.search(q, SearchOptions(k, threshold, tuple(where or ()))))
+    return Json(await work.search(q, k, threshold, where))
 
 
-@readers.get("/explain", response_model=Explanation)
+@readers.post("/search", response_model=QueryResult, responses=problems(413, 422, 503))
+async def search_by_body(work: Worker, asked: Search) -> Any:
+    """As GET, but a proxy neither logs the question nor refuses it as too long a URL."""
+    require_words(asked.q)
+    return Json(await work.search(asked.q, asked.k, asked.threshold, asked.where))
+
+
+@readers.get("/explain", response_model=Explanation, responses=problems(422, 503))
 async def explain_words(work: Worker, request: Request, q: Text, match: Text | None = None) -> Any:
     """As `qindex explain --json`, but with the words as they were typed."""
     if any(len(normalise(text).split()) > limits.EXPLAINED_WORDS for text in (q, match or "")):
@@ -104,37 +174,52 @@ async def explain_words(work: Worker, request: Request, q: Text, match: Text | N
     return Json(found)
 
 
-@moderators.post("/questions", status_code=201, responses={200: {"model": Stored}})
+@readers.get("/questions/{id:path}", responses=problems(404, 422, 503))
+async def get_question(work: Worker, id: str) -> Entry:
+    """With only the exposed metadata."""
+    return await work.look_up(lambda: work.index.get(id))
+
+
+@moderators.post(
+    "/questions", status_code=201, responses={200: {"model": Stored}, **problems(413, 422, 503)}
+)
 async def put_question(work: Worker, new: NewQuestion, response: Response) -> Stored:
     """Add a question, or update the one with this id."""
     made: Changes = await work.write(lambda: work.index.add_question(**new.model_dump()))
     if made.added:
-        return Stored(id=made.added[0], outcome="added")
+        return Stored(made.added[0], "added")
     response.status_code = 200
-    outcome = "updated" if made.updated else "unchanged"
-    return Stored(id=(made.updated or made.unchanged)[0], outcome=outcome)
+    return Stored((made.updated or made.unchanged)[0], "updated" if made.updated else "unchanged")
 
 
-@moderators.delete("/questions/{id:path}")
+@moderators.delete("/questions/{id:path}", responses=problems(404, 422, 503))
 async def remove_question(work: Worker, id: str) -> Stored:
     (removed,) = await work.write(lambda: work.index.remove(id))
-    return Stored(id=removed, outcome="removed")
+    return Stored(removed, "removed")
 
 
-@moderators.post("/verdicts")
-async def set_verdict(work: Worker, new: NewVerdict) -> dict[str, str]:
+@moderators.get("/verdicts", response_model=Verdicts, responses=problems(503))
+async def list_verdicts(work: Worker, request: Request) -> Any:
+    def listed() -> Json:
+        return Json({"verdicts": [verdict._asdict() for verdict in work.index.verdicts()]})
+
+    return await work.aside(listed, request)
+
+
+@moderators.post("/verdicts", responses=problems(413, 422, 503))
+async def set_verdict(work: Worker, new: Verdict) -> Outcome:
     """Overrule the model for a pair."""
     await work.write(lambda: work.index.set_verdict(new.question1, new.question2, new.duplicate))
-    return {"outcome": "stored"}
+    return Outcome("stored")
 
 
-@moderators.delete("/verdicts")
-async def clear_verdict(work: Worker, question1: str, question2: str) -> dict[str, str]:
+@moderators.delete("/verdicts", responses=problems(404, 422, 503))
+async def clear_verdict(work: Worker, question1: str, question2: str) -> Outcome:
     await work.write(lambda: work.index.clear_verdict(question1, question2))
-    return {"outcome": "removed"}
+    return Outcome("removed")
 
 
-@moderators.get("/review/pairs", response_model=ReviewPage)
+@moderators.get("/review/pairs", response_model=ReviewPage, responses=problems(422, 503))
 async def review(
     work: Worker,
     request: Request,

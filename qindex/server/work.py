@@ -3,14 +3,16 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass
+from time import monotonic
 from typing import TypeVar
 
 from fastapi import Request
 
 from qindex import limits
-from qindex.errors import BusyError, QindexError
+from qindex.errors import BusyError, QindexError, UnavailableError
+from qindex.search.filters import Where
 from qindex.search.index import Index
 from qindex.search.results import QueryResult
 from qindex.server.metrics import Metrics
@@ -18,73 +20,106 @@ from qindex.server.metrics import Metrics
 Result = TypeVar("Result")
 
 _BATCH = 32
-_AT_ONCE = 2  # while one batch is in Python, the other has the cores
+_STALL_SECONDS = 1  # a failure that took as long was a wait for the store
 
 
-@dataclass(frozen=True)
-class SearchOptions:
-    """Searches that share these can share a batch."""
+class _Lane:
+    """Jobs that take turns on threads of their own, so that a stalled lane holds up no other.
 
-    k: int
-    threshold: float | None
-    where: tuple[str, ...]
+    Few and lasting threads also bound memory, for malloc keeps an arena for each.
+    """
+
+    def __init__(self, at_once: int = 1) -> None:
+        self._turns, self._threads = asyncio.Semaphore(at_once), ThreadPoolExecutor(at_once)
+        self._stalls, self._cause = 0, ""
+
+    @asynccontextmanager
+    async def turn(self, patience: float | None = None) -> AsyncIterator[None]:
+        """Those in line when a job stalls fail with it, or each would stall in its turn."""
+        stalls = self._stalls
+        try:
+            async with asyncio.timeout(patience):
+                await self._turns.acquire()
+        except TimeoutError as error:
+            raise BusyError("Earlier requests are still waiting. Try again later.") from error
+        try:
+            if self._stalls != stalls:
+                raise UnavailableError(self._cause)
+            yield
+        finally:
+            self._turns.release()
+
+    async def run(self, job: Callable[[], Result]) -> Result:
+        start = monotonic()
+        try:
+            return await asyncio.wrap_future(self._threads.submit(job))
+        except UnavailableError as error:
+            if monotonic() - start >= _STALL_SECONDS:
+                self._stalls, self._cause = self._stalls + 1, str(error)
+            raise
 
 
 class Work:
     def __init__(self, index: Index, queue: int, metrics: Metrics) -> None:
-        self.index, self._queue, self._metrics = index, queue, metrics
+        self.index, self.metrics, self._queue = index, metrics, queue
         self._under_way = Counter[str]()  # by kind, so that stalled writes stop no search
-        self._searchers = asyncio.Semaphore(_AT_ONCE)
-        self._slow_reader, self._writer = asyncio.Lock(), asyncio.Lock()
-        self._gathering: dict[SearchOptions, tuple[list[str], asyncio.Task[list[QueryResult]]]] = {}
+        self._searches = _Lane(2)  # while one batch is in Python, the other has the cores
+        self._quick_reads, self._slow_reads, self._writes = _Lane(), _Lane(), _Lane()
+        self._gathering: dict[str, tuple[list[str], asyncio.Task[list[QueryResult]]]] = {}
 
-    async def search(self, question: str, options: SearchOptions) -> QueryResult:
+    async def search(
+        self, question: str, k: int, threshold: float | None, where: Where | None
+    ) -> QueryResult:
         """It joins the batch that is waiting its turn, so none waits only to be batched."""
+        options = repr((k, threshold, where))  # searches that share these can share a batch
+
+        def search(batch: list[str]) -> list[QueryResult]:
+            self.metrics.batch_size.observe(len(batch))
+            return list(self.index.query_many(batch, k, threshold=threshold, where=where))
+
+        def close(batch: list[str]) -> None:
+            if options in self._gathering and self._gathering[options][0] is batch:
+                del self._gathering[options]
+
+        async def run(batch: list[str]) -> list[QueryResult]:
+            try:
+                async with self._searches.turn():
+                    close(batch)
+                    return await self._searches.run(lambda: search(batch))
+            finally:
+                close(batch)  # also if it never got its turn
+
         with self._admitted("search"):
             if options not in self._gathering or len(self._gathering[options][0]) == _BATCH:
                 batch: list[str] = []
-                self._gathering[options] = batch, asyncio.create_task(self._run(batch, options))
+                self._gathering[options] = batch, asyncio.create_task(run(batch))
             batch, results = self._gathering[options]
             place = len(batch)
             batch.append(question)
             return (await asyncio.shield(results))[place]
 
+    async def check(self) -> None:
+        """That the index can be read. No queue is too full for it."""
+        async with self._quick_reads.turn():
+            await self._quick_reads.run(lambda: self.index.matcher)
+
+    async def look_up(self, job: Callable[[], Result]) -> Result:
+        with self._admitted("lookup"):
+            async with self._quick_reads.turn():
+                return await self._quick_reads.run(job)
+
     async def aside(self, job: Callable[[], Result], request: Request) -> Result:
         """Slow reads take turns, so that searches never wait behind them."""
         with self._admitted("aside"):
-            async with self._slow_reader:
+            async with self._slow_reads.turn():
                 if await request.is_disconnected():
                     raise QindexError("The client has gone. Ask again.")
-                return await asyncio.to_thread(job)
+                return await self._slow_reads.run(job)
 
     async def write(self, job: Callable[[], Result]) -> Result:
         with self._admitted("write"):
-            async with self._turn_to_write():
-                return await asyncio.to_thread(job)
-
-    async def _run(self, batch: list[str], options: SearchOptions) -> list[QueryResult]:
-        def search() -> list[QueryResult]:
-            found = self.index.query_many(
-                batch, options.k, threshold=options.threshold, where=options.where
-            )
-            return list(found)
-
-        async with self._searchers:
-            if options in self._gathering and self._gathering[options][0] is batch:
-                del self._gathering[options]
-            self._metrics.batch_size.observe(len(batch))
-            return await asyncio.to_thread(search)
-
-    @asynccontextmanager
-    async def _turn_to_write(self) -> AsyncIterator[None]:
-        try:
-            await asyncio.wait_for(self._writer.acquire(), limits.WRITER_WAIT_SECONDS)
-        except TimeoutError as error:
-            raise BusyError("Earlier writes are still waiting. Try again later.") from error
-        try:
-            yield
-        finally:
-            self._writer.release()
+            async with self._writes.turn(limits.WRITER_WAIT_SECONDS):
+                return await self._writes.run(job)
 
     @contextmanager
     def _admitted(self, kind: str) -> Iterator[None]:
@@ -92,7 +127,7 @@ class Work:
             raise BusyError(f"The queue is full, at {self._queue}. Try again in a moment.")
         self._under_way[kind] += 1
         try:
-            with self._metrics.under_way.labels(kind).track_inprogress():
+            with self.metrics.under_way.labels(kind).track_inprogress():
                 yield
         finally:
             self._under_way[kind] -= 1

@@ -20,9 +20,10 @@ if (fromLink) {
   history.replaceState(null, "", location.pathname + location.search);
 }
 
-export async function tokenEntered() {
+export async function tokenEntered(onlyReads = false) {
   const main = document.querySelector("main");
-  $("sign-in").querySelector("p").textContent = say(sessionStorage.token ? "tokenWrong" : "tokenNeeded");
+  const why = onlyReads ? "tokenReads" : sessionStorage.token ? "tokenWrong" : "tokenNeeded";
+  $("sign-in").querySelector("p").textContent = say(why);
   [$("sign-in").hidden, main.hidden] = [false, true];
   $("token").focus();
   await new Promise((entered) => $("sign-in").addEventListener("submit", entered, { once: true }));
@@ -42,7 +43,7 @@ export async function call(path, query, options = {}) {
     if (/^[ -~]+$/.test(sessionStorage.token ?? "")) headers.Authorization = `Bearer ${sessionStorage.token}`;
     const reply = await fetch(`${path}?${new URLSearchParams(query)}`, { headers, ...options });
     if (reply.ok) return reply.json();
-    if (reply.status !== 401) throw new Error(reply.statusText);
-    await tokenEntered();
+    if (![401, 403].includes(reply.status)) throw new Error(reply.statusText);
+    await tokenEntered(reply.status === 403);
   }
 }

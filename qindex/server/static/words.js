@@ -20,6 +20,7 @@ const WORDS = {
   enter: ["دخول", "Enter"],
   tokenNeeded: ["أدخل رمز الدخول للمتابعة.", "Enter the token to go on."],
   tokenWrong: ["رمز الدخول غير صحيح.", "That is not the token."],
+  tokenReads: ["هذا الرمز للقراءة فقط. أدخل رمز المشرف.", "That token is only for reading. Enter the moderator's."],
   reviewHeading: ["هل يكفيهما جواب واحد؟", "Does one answer serve both?"],
   doubtful: ["الأزواج المشكوك فيها", "Doubtful pairs"],
   groups: ["مجموعات الأسئلة المكررة", "Groups of duplicates"],

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.servers import TOKEN, serving
+from benchmarks.servers import TOKEN
 from qindex import Index
 from tests import tiny
+from tests.server.conftest import READ_TOKEN, in_thread
 
 MARKUP = "<img src=x onerror=alert(1)> ما هذا"
 RICE, LENTILS = "كيف اطبخ الأرز؟", "كيف اطبخ العدس؟"
@@ -49,8 +50,8 @@ def index(tmp_path_factory, model):
 
 @pytest.fixture(scope="module")
 def url(index, site):
-    with serving(index.info().path, "--origin", site[0]) as server:
-        yield server.url
+    with in_thread(index, origins=[site[0]]) as client:
+        yield str(client.base_url)
 
 
 @pytest.fixture
@@ -77,14 +78,19 @@ def test_matches_appear_as_one_types(page, url):
     expect(page.locator("#matches li")).to_have_count(0)
 
 
-def test_a_private_server_s_page_asks_for_the_token_first(browser, index):
-    with serving(index.info().path, "--private") as server, browser.new_page() as page:
-        page.goto(server.url)
+def test_a_private_server_s_pages_ask_for_the_token_that_each_needs(browser, serve, index):
+    client = serve(index, read_token=READ_TOKEN, root_path="/faq")
+    with browser.new_page() as page:
+        page.goto(f"{client.base_url}/faq")
         expect(page.locator("#token")).to_be_focused()
-        page.keyboard.type(f"{TOKEN}\n")
+        page.keyboard.type(f"{READ_TOKEN}\n")
         expect(page.locator("#question")).to_be_focused()
         page.keyboard.type(RICE)
         expect(page.locator("#verdict")).to_have_text("سُئل من قبل")
+        page.goto(f"{client.base_url}/faq/review/?lang=en&kind=groups")
+        expect(page.locator("#sign-in p")).to_contain_text("only for reading")
+        page.keyboard.type(f"{TOKEN}\n")
+        expect(page.locator("#pair li")).to_have_count(2)
 
 
 def test_the_words_that_mattered_are_shown_as_typed(page, url):
