@@ -88,6 +88,7 @@ benchmarks: $(READY) models/fine-tuned/model.safetensors
 	$(BIN)/python -m benchmarks.fast $(DATASETS)
 	$(BIN)/python -m benchmarks.stores $(DATASETS)
 	$(BIN)/python -m benchmarks.serving $(DATASETS)
+	$(BIN)/python -m benchmarks.soak $(DATASETS)
 
 gpu: $(READY)
 	$(BIN)/pytest -m gpu

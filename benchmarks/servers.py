@@ -32,12 +32,11 @@ def running(*arguments: str, token: str = TOKEN) -> Iterator[Server]:
     """Of Python with these arguments and a --port, once it answers."""
     port = free_port()
     url, command = f"http://127.0.0.1:{port}", [sys.executable, *arguments, "--port", str(port)]
+    tokens = {"QINDEX_TOKEN": token, "QINDEX_READ_TOKEN": ""}
     with (
         tempfile.NamedTemporaryFile() as log,
         httpx.Client(base_url=url, timeout=60, trust_env=False) as client,
-        subprocess.Popen(
-            command, stdout=log, stderr=log, env=os.environ | {"QINDEX_TOKEN": token}
-        ) as process,
+        subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | tokens) as process,
     ):
         try:
             server = Server(process, url, client, Path(log.name))

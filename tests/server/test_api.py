@@ -117,10 +117,12 @@ def test_a_question_is_read_changed_and_removed_by_its_id(client):
     assert client.get("/questions/ب/1").status_code == 404
 
 
-def test_a_verdict_is_listed_until_it_is_cleared(client):
+def test_a_verdict_is_listed_and_explained_until_it_is_cleared(client):
     verdict = PAIR | {"duplicate": True}
     client.post("/verdicts", json=verdict, headers=MODERATOR)
     assert client.get("/verdicts", headers=MODERATOR).json() == {"verdicts": [verdict]}
+    found = client.get("/explain", params={"q": RICE, "match": PAIR["question2"]}).json()
+    assert (found["score"], found["duplicate"], found["reviewed"]) == (1, True, True)
     client.delete("/verdicts", params=PAIR, headers=MODERATOR)
     assert client.get("/verdicts", headers=MODERATOR).json() == {"verdicts": []}
 
@@ -155,7 +157,7 @@ def test_a_verdict_is_listed_until_it_is_cleared(client):
         ("DELETE /verdicts?question1=a&question2=b", {}, 404, "no verdict"),
         (
             "POST /verdicts",
-            {"json": {"question1": "a", "question2": "A", "duplicate": 0}},
+            {"json": {"question1": "a", "question2": "a", "duplicate": 0}},
             400,
             "same",
         ),

@@ -10,14 +10,13 @@ import pytest
 
 from benchmarks import postgres as postgresql
 from benchmarks.postgres import PASSWORD
-from benchmarks.servers import MODERATOR, serving
+from benchmarks.servers import MODERATOR, serving, wait_until
 from qindex import Index, QindexError
 from qindex.stores.session import Cells
 from qindex.stores.store import store_at
 from tests import tiny
 from tests.conftest import SAMPLE
 from tests.stores.conftest import SIZE, put, reader_of
-from tests.test_server import wait_until
 
 
 def test_two_servers_share_a_primary_and_a_replica_through_restarts(postgres, model):

@@ -13,13 +13,13 @@ import psycopg
 import pytest
 
 from benchmarks import postgres as postgresql
+from benchmarks.servers import wait_until
 from qindex import Index
 from qindex.model.saved import MODEL_FORMAT
 from qindex.stores.session import INDEX_FORMAT
 from qindex.stores.store import store_at
 from tests.conftest import ROOT, SAMPLE
 from tests.stores.conftest import AS_USER, command, reader_of
-from tests.test_server import wait_until
 
 STORED = ROOT / "tests" / "stored"
 
