@@ -45,6 +45,7 @@ test: $(READY)
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 # The rest needs the public data sets in DATASETS. docs/benchmarks.md lists them.

@@ -10,7 +10,7 @@ from urllib.request import url2pathname
 
 from packaging.requirements import Requirement
 
-_NEWEST_PYTHON = {"elmoformanylangs": (3, 11), "gensim": (3, 13)}  # as pyproject.toml marks them
+_NEWEST_PYTHON = {"gensim": (3, 13)}  # as pyproject.toml marks it
 
 
 def how_to_get(module: str, extra: str) -> str:

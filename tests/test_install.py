@@ -174,7 +174,6 @@ def test_with_no_network_it_gives_up_at_once_and_says_what_to_do(plain, hub):
         ("train {pairs} --out model", "train"),
         ("train {pairs} --out model --recipe paper", "paper"),
         ("train {pairs} --out model --recipe paper --elmo folder", "elmo"),
-        ("augment {pairs} --out more.csv", "train"),
         ("plot {pairs} --out figures", "paper"),
         ("compare one two --device cuda", "gpu"),
     ],
@@ -182,6 +181,15 @@ def test_with_no_network_it_gives_up_at_once_and_says_what_to_do(plain, hub):
 def test_a_command_names_the_extra_that_it_needs(plain, pairs_file, command, extra):
     message = plain(*shlex.split(command.format(pairs=pairs_file)), status=1)
     assert f"[{extra}]" in message.partition("pip install ")[2]
+
+
+def test_a_trained_model_and_the_task_s_files_need_no_extra(plain, model, pairs_file):
+    assert json.loads(plain("evaluate", pairs_file, "--model", model, "--json"))["pairs"] == 45
+    assert len(plain("compare", "--file", pairs_file, "--model", model, "--json").split("\n")) == 46
+    plain("predict", pairs_file, "--model", model, "--out", "submission.csv")
+    plain("augment", pairs_file, "--out", "more.csv")
+    lines = [Path(name).read_bytes().count(b"\n") for name in ("submission.csv", "more.csv")]
+    assert lines == [1 + 45, 1 + 189]
 
 
 def test_a_model_of_the_paper_names_its_extra(plain, paper_seeds):
@@ -249,7 +257,7 @@ def test_what_uv_installed_is_extended_with_uv(installed):
     assert "Run: uv pip install --python " in how_to_get("torch", "train")
 
 
-@pytest.mark.parametrize(("library", "extra"), [("gensim", "paper"), ("elmoformanylangs", "elmo")])
+@pytest.mark.parametrize(("library", "extra"), [("gensim", "paper")])
 @pytest.mark.parametrize("minor", [11, 12, 13, 14])
 def test_no_install_line_is_given_that_would_not_bring_the_library(
     library, extra, minor, monkeypatch

@@ -9,6 +9,7 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
+from qindex.evaluation import run
 from qindex.model.config import Config
 from qindex.nsurl.recipe import TaskRecipe
 from qindex.training.recipe import Recipe
@@ -19,6 +20,7 @@ RECIPES = RecipeBook(TaskRecipe)
 DISHES = ["الأرز", "العدس", "السمك", "الدجاج", "الفول", "الحمص", "الكبسة", "الملوخية", "البامية"]
 HOW = ["كيف اطبخ {}؟", "ما طريقة طبخ {}؟", "كيف احضر {}؟"]
 PRICE = ["كم سعر {}؟", "ما ثمن {}؟"]
+IDLE = dict.fromkeys(["learning_rate", "reranker_rate", "embedding_rate"], 1e-12)
 
 
 def write_backbone(folder):
@@ -76,6 +78,11 @@ def task_recipe(name, backbone=None, **changes):
         return replace(settings, **known)
 
     return replace(changed(recipe), architecture=changed(recipe.architecture))
+
+
+def evaluate(file, model, **options):
+    ((_, measures),) = run.evaluate(file, [str(model)], **options)
+    return measures
 
 
 def questions(count, seed=0):

@@ -23,6 +23,7 @@ STAGES = {
 SYSTEMS = {
     "paper": "Tha3aroon",
     "pairs": "qindex's own network",
+    "pairs-format-2": "qindex's own network, model format 2",
     "speech-translation": "Speech Translation, linear SVM",
     "speech-translation-logistic": "Speech Translation, logistic regression",
     "speech-translation-bernoulli": "Speech Translation, Bernoulli naive Bayes",
@@ -39,6 +40,7 @@ SYSTEMS = {
     "inception-augmented": "The Inception, augmented data",
 }
 BATCHINGS = {"paper": "By component", "paper-shuffled": "At random"}
+RETIRED = {"pairs-format-2"}  # no recipe makes these, but their predictions are kept
 VOTING = {*CELLS, *STAGES, "inception"}
 
 
@@ -78,7 +80,9 @@ class Study:
         return self.datasets / "q2q" / f"{split}_{part}.csv"
 
     def recipe(self, run: Run) -> BaseRecipe | None:
-        """None for a run that needs a translator, when none was named."""
+        """None for a retired run, and for one that needs a translator when none was named."""
+        if run.recipe in RETIRED:
+            return None
         recipe = replace(RecipeBook(TaskRecipe).load(run.recipe), seed=run.seed)
         if run.recipe.startswith("paper"):
             recipe = replace(recipe, epochs=self.epochs)

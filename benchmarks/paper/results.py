@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from filelock import FileLock, Timeout
 
-from benchmarks.paper.plan import Run, Study
+from benchmarks.paper.plan import RETIRED, Run, Study
 from qindex.errors import QindexError
 from qindex.evaluation.vote import Ballot, score_with_each
 from qindex.files import replacing
@@ -38,10 +38,10 @@ class Result:
     @classmethod
     def find(cls, study: Study, run: Run) -> Self | None:
         file, recipe = _file(study, run), study.recipe(run)
-        if recipe is None or not file.exists():
+        if not file.exists() or not (recipe or run.recipe in RETIRED):
             return None
         result = cls(**json.loads(file.read_bytes()))
-        if result.recipe != _lines(recipe):
+        if recipe and result.recipe != _lines(recipe):
             raise QindexError(
                 f"{file} was made with other settings. Delete it, or name another --results folder."
             )

@@ -5,6 +5,8 @@ import os
 import threading
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 import torch
 from torch import Tensor
@@ -18,17 +20,22 @@ _WEIGHTS = ("token_embedder.pkl", "encoder.pkl")
 _DICTIONARIES = ("char.dic", "word.dic")  # a model may do without either
 
 
+def import_elmo() -> Any:
+    """Without its one @overrides: a new overrides rejects it, and an old one fails on 3.12."""
+    with needs_extra("elmo"), patch("overrides.overrides", lambda method: method):
+        import elmoformanylangs
+    return elmoformanylangs
+
+
 class Elmo:
     def __init__(self, folder_name: str, pin: BackbonePin | None, device: str) -> None:
         folder = Path((pin and os.environ.get(MOVED_VARIABLE)) or folder_name)
         self.pin = _check(folder, pin)
-        with needs_extra("elmo"):
-            from elmoformanylangs import Embedder
-
+        library = import_elmo()
         # It warns each time that it looks elsewhere for the settings of a moved folder.
         logging.getLogger("elmoformanylangs").setLevel(logging.ERROR)
         try:
-            self._embedder = Embedder(str(folder))
+            self._embedder = library.Embedder(str(folder))
         except Exception as error:  # whatever JSON, torch or its own parsing raises
             raise QindexError(
                 f"Cannot load the ELMo model in {folder} ({error!r:.200}). Unpack it again, whole."

@@ -4,10 +4,12 @@ import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Self
 
 import torch
 import transformers
+from huggingface_hub import hf_hub_download
 from torch import Tensor
 
 from qindex.errors import QindexError
@@ -26,6 +28,8 @@ class Translator:
         name = (pin and os.environ.get(MOVED_VARIABLE)) or name
         revision = pin.revision if pin else None
         try:
+            if not Path(name).is_dir():  # the first file settles the commit of them all
+                revision = Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
             model = transformers.AutoModelForSeq2SeqLM.from_pretrained(name, revision=revision)
         except Exception as error:  # the hub, its HTTP client and the disk share no base class
@@ -37,7 +41,7 @@ class Translator:
         digest = hashlib.sha256()
         for weight in model.parameters():
             digest.update(weight.detach().float().contiguous().numpy())
-        self.pin = BackbonePin(getattr(model.config, "_commit_hash", None), digest.hexdigest())
+        self.pin = BackbonePin(revision, digest.hexdigest())
         if pin and pin.digest != self.pin.digest:
             raise QindexError(f"{name} has changed since this model was trained. Restore it.")
         self._model = model.to(device)

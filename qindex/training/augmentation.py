@@ -4,8 +4,6 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain, combinations
 from typing import Literal, TypeAlias
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from qindex.errors import QindexError
 from qindex.io.pairs import Pair, questions_of
 
@@ -16,13 +14,16 @@ Step: TypeAlias = Literal["transitive", "symmetric", "reflexive"]
 
 def connected(questions: Iterable[str], links: Iterable[Pair]) -> dict[str, list[str]]:
     """For each question, all those that the links join it to. Members share one list."""
-    sets = DisjointSet(questions)
+    linked = {question: {question} for question in questions}
     for first, second, _ in links:
-        sets.merge(first, second)
-    members: dict[str, list[str]] = {}
-    for question in sets:
-        members.setdefault(sets[question], []).append(question)
-    return {question: members[sets[question]] for question in sets}
+        smaller, larger = sorted((linked[first], linked[second]), key=len)
+        if smaller is not larger:
+            larger |= smaller
+            linked |= dict.fromkeys(smaller, larger)
+    members: dict[int, list[str]] = {}  # in the order given, which a set would lose
+    for question, group in linked.items():
+        members.setdefault(id(group), []).append(question)
+    return {question: members[id(group)] for question, group in linked.items()}
 
 
 def transitive(pairs: Sequence[Pair]) -> list[Pair]:

@@ -166,7 +166,7 @@ class Recipe(BaseRecipe):
                 return None
         return (
             "The backbone is not of the family of BERT, RoBERTa and XLM-R, so the model has no "
-            "reranker, and only torch runs it: wherever it is used needs the extra 'train'."
+            "reranker, and only torch runs it: wherever it is used needs the extra 'paper'."
         )
 
     def trainer(self, data: "Dataset", device: str) -> "Trainer":

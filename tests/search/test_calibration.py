@@ -5,17 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from scipy.stats import binomtest
 
 from qindex import Index, QindexError
 from qindex.evaluation.measures import calibration_error
-from qindex.model.config import Config
 from qindex.model.matcher import in_doubt
-from qindex.model.network import Head
 from qindex.odds import probability
 from qindex.search.calibration import _estimate, fit_threshold
-from qindex.training.calibration import fit_scaling
 from tests import tiny
 from tests.conftest import SAMPLE
 
@@ -140,25 +136,6 @@ def test_a_threshold_lasts_as_long_as_the_model(index, model, caplog):
 def test_calibration_error_is_the_mean_gap_over_tenths():
     scores, labels = np.array([0.1, 0.1, 0.95, 1.0]), np.array([False, True, True, True])
     assert calibration_error(scores, labels) == pytest.approx((2 * 0.4 + 2 * 0.025) / 4)
-
-
-def test_scaling_undoes_overconfidence():
-    rng = np.random.default_rng(1)
-    truth = rng.normal(0, 2, 5000)
-    labels = rng.random(5000) < probability(truth)
-    assert fit_scaling([(4 * truth + 2, labels)]) == pytest.approx((0.25, -0.5), abs=0.06)
-
-
-def test_a_few_pairs_all_right_do_not_make_the_model_certain():
-    slope, offset = fit_scaling([(np.array([-1.0, -1, 1, 1]), np.array([0, 0, 1, 1], bool))])
-    assert probability(slope + offset) == pytest.approx(0.75, abs=0.01)
-
-
-def test_a_head_takes_the_scaling_into_its_weights():
-    head, (left, right) = Head(Config(hidden_size=8)).eval(), torch.rand(2, 5, 16)
-    before = head(left, right)
-    head.rescale(0.5, -1)
-    torch.testing.assert_close(head(left, right), 0.5 * before - 1)
 
 
 def test_a_verdict_is_doubtful_when_its_score_speaks_weakly_for_it():

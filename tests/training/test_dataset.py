@@ -1,34 +1,23 @@
-"""Training on questions in groups, and going on from a model."""
+"""What a run trains on, of pairs and of groups, and what it holds out."""
 
-import json
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-import safetensors.numpy
 
 from qindex import QindexError
-from qindex.evaluation.run import evaluate
 from qindex.io.groups import Member, members_of, read_pairs_or_groups
 from qindex.io.pairs import Pair, questions_of
-from qindex.model.saved import SavedModel
+from qindex.training.augmentation import augment
 from qindex.training.batches import draw_batches
 from qindex.training.dataset import DataFiles, load_dataset
 from qindex.training.examples import Examples
 from qindex.training.graphs import QuestionGraph
 from qindex.training.recipe import Recipe
-from qindex.training.recipe_file import load_recipe
-from qindex.training.run import train
 from tests import tiny
+from tests.training.conftest import BY_DISH
 
-# The same dish is a duplicate here, whatever is asked of it. The tiny model learnt otherwise.
-BY_DISH = [(form.format(dish), dish) for dish in tiny.DISHES for form in tiny.HOW + tiny.PRICE]
-
-
-@pytest.fixture
-def groups_file():
-    return tiny.write_csv(Path("groups.csv"), ["question", "group"], BY_DISH)
+HEADER = ["question1", "question2", "label"]
 
 
 def members(header, rows):
@@ -62,12 +51,6 @@ def test_labels_hold_within_a_family_and_a_pair_overrules_them():
     ]
 
 
-def test_evaluate_keeps_families_apart(model):
-    rows = [("أين هو", 1, "a"), ("اين هو؟", 1, "a"), ("متى", 2, "a")]
-    file = tiny.write_csv(Path("g.csv"), ["question", "family", "group"], rows)
-    assert evaluate(file, str(model)).queries == 2
-
-
 def test_huge_groups_cost_no_more_than_their_rows():
     rows = [Member(f"q{number}", ("file", ""), str(number % 2)) for number in range(8000)]
     examples, rng = Examples([], rows), np.random.default_rng(0)
@@ -98,37 +81,51 @@ def test_groups_of_one_are_refused():
         load_dataset(DataFiles([file]), Recipe())
 
 
-def test_a_system_of_the_task_takes_groups_too(groups_file):
-    recipe = tiny.task_recipe("speech-translation")
-    (dev,) = train(DataFiles([groups_file], [groups_file]), Path("svm"), recipe).values()
-    assert dev.f1 > 0.9
+def test_every_seed_holds_out_the_same_part(files):
+    assert load_dataset(files, Recipe(seed=2)) == load_dataset(files, Recipe(seed=3))
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_adapting_learns_the_user_s_idea_of_a_duplicate(model, groups_file, device):
-    recipe = replace(load_recipe("adapt"), start=str(model), epochs=40, learning_rate=0.01)
-    (gain,) = train(DataFiles([groups_file]), Path("mine"), recipe, device=device).values()
-    assert gain.f1 > gain.f1_before + 0.1
-    assert f"adapted from `{model}`" in Path("mine/CARD.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize(("use", "dev_pairs"), [("train", 5), ("divide", 15)])
+def test_held_out_questions_are_not_trained_on(pairs_file, use, dev_pairs):
+    data = load_dataset(DataFiles(**{"train": [], use: [pairs_file]}), Recipe())
+    (dev,) = data.dev.values()
+    assert (len(data.train), len(dev)) == (45 - dev_pairs, dev_pairs)
+    assert set(data.train.questions).isdisjoint(questions_of(dev))
 
 
-def test_adapting_starts_from_the_model_s_weights(model, groups_file):
-    recipe = replace(load_recipe("adapt"), start=str(model), learning_rate=1e-12, calibrate=False)
-    train(DataFiles([groups_file]), Path("mine"), recipe)
-    before, after = (SavedModel.load(m) for m in (model, "mine"))
-    assert after.architecture == before.architecture
-    np.testing.assert_equal(*(safetensors.numpy.load(m.weights) for m in (before, after)))
+def test_dev_and_excluded_questions_are_left_out_however_spelt(pairs_file):
+    dev = [("كيف أطبخ العدس", "أين", 0), ("متى", "في أي وقت", 1)]
+    files = DataFiles(
+        [pairs_file],
+        [tiny.write_csv(Path("dev.csv"), HEADER, dev)],
+        [tiny.write_csv(Path("test.csv"), HEADER, [("كيف اطبخ الارز ?", "لماذا", 0)])],
+    )
+    trained_on = load_dataset(files, Recipe()).train.questions
+    assert "كيف اطبخ السمك" in trained_on
+    assert {"كيف اطبخ العدس", "كيف اطبخ الارز"}.isdisjoint(trained_on)
 
 
-def test_the_command_prints_before_and_after(qindex, model, pairs_file):
-    done = qindex("train", pairs_file, "--from", model, "--out", "mine", "--epochs", 1, "--json")
-    assert {"f1", "f1_before", "calibration_error"} < set(json.loads(done.stdout))
+def test_a_folder_is_one_set_of_its_csv_files(pairs_file):
+    Path("dev").mkdir()
+    with pytest.raises(QindexError, match="no CSV files"):
+        load_dataset(DataFiles([pairs_file], [Path("dev")]), Recipe())
+    tiny.write_csv(Path("dev/a.csv"), HEADER, [("متى", "في أي وقت", 1)])
+    tiny.write_csv(Path("dev/B.CSV"), HEADER, [("متى", "أين", 0)])
+    Path("dev/notes.txt").write_text("not data")
+    dev = load_dataset(DataFiles([pairs_file], [Path("dev")]), Recipe()).dev
+    assert {name: len(pairs) for name, pairs in dev.items()} == {"dev": 2}
 
 
-def test_a_start_that_does_not_fit_is_refused(model, paper_seeds, groups_file, backbone):
-    files, adapt = DataFiles([groups_file]), load_recipe("adapt")
-    with pytest.raises(QindexError, match="own network"):
-        train(files, Path("mine"), replace(adapt, start=str(paper_seeds / "seed-1")))
-    other = replace(adapt.architecture, backbone=str(backbone))
-    with pytest.raises(QindexError, match="its own architecture"):
-        train(files, Path("mine"), replace(adapt, start=str(model), architecture=other))
+def test_pairs_with_one_label_are_refused():
+    positives = [pair for pair in tiny.pairs() if pair[2]]
+    with pytest.raises(QindexError, match="both duplicates and non-duplicates"):
+        load_dataset(DataFiles([tiny.write_csv(Path("p.csv"), HEADER, positives)]), Recipe())
+
+
+@pytest.mark.parametrize("size", [3, 12, 1000])
+def test_an_epoch_has_each_question_once(files, size):
+    graph = QuestionGraph(Examples(augment(load_dataset(files, Recipe()).train.pairs)))
+    rng = np.random.default_rng(0)
+    batches = draw_batches(graph, rng.normal(size=(len(graph.questions), 8)), size, 2, rng)
+    assert sorted(np.concatenate(batches)) == list(range(len(graph.questions)))
+    assert max(map(len, batches)) <= 2 * size + 2

@@ -5,21 +5,27 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 from gensim.models import FastText, Word2Vec
 from gensim.models.fasttext import save_facebook_model
+from huggingface_hub import constants
 
-from qindex import Index, Matcher, QindexError
+from qindex import Index, QindexError
+from qindex.model.saved import SavedModel
+from qindex.nsurl.config import SiameseConfig
 from qindex.nsurl.contextual import ContextualEmbedder
-from qindex.nsurl.elmo import Elmo
+from qindex.nsurl.elmo import Elmo, import_elmo
+from qindex.nsurl.siamese import SiameseNetwork
 from qindex.nsurl.translator import Translator
 from qindex.nsurl.word_table import WordTable, read_vectors
 from qindex.text import as_written
 from qindex.training.dataset import DataFiles
 from qindex.training.run import train
-from tests import tiny, tiny_sources
+from tests import tiny
 from tests.conftest import SAMPLE
-from tests.tiny_sources import ENGLISH, QUESTIONS
+from tests.nsurl import tiny_sources
+from tests.nsurl.tiny_sources import ENGLISH, QUESTIONS
 
 SENTENCES = [question.split() for question in QUESTIONS]
 RICE = "كيف اطبخ الأرز؟"
@@ -37,9 +43,7 @@ def translator(tmp_path_factory):
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_elmo_gives_the_mean_of_three_layers_whatever_came_before(elmo, device):
-    from elmoformanylangs import Embedder
-
-    (layers,) = Embedder(str(elmo)).sents2elmo(SENTENCES[:1], output_layer=-2)
+    (layers,) = import_elmo().Embedder(str(elmo)).sents2elmo(SENTENCES[:1], output_layer=-2)
     assert layers.shape == (3, len(SENTENCES[0]), 1024)
     ours = Elmo(str(elmo), None, device)
     ours.embed(SENTENCES[1:])
@@ -61,9 +65,11 @@ def test_vectors_are_computed_once_a_question(elmo):
     assert sorted(map(list, asked)) == sorted(SENTENCES)
 
 
-def test_train_build_and_query_on_elmo_even_after_its_folder_moves(qindex, elmo, pairs_file):
+def test_train_build_and_query_on_elmo_even_after_its_folder_moves(
+    cli, elmo, pairs_file, monkeypatch
+):
     options = ("--recipe", "paper", "--elmo", elmo, "--epochs", 1, "--out", "model")
-    assert f"ELMo from {elmo.resolve()}" in qindex("train", pairs_file, *options).stderr
+    assert f"ELMo from {elmo.resolve()}" in cli("train", pairs_file, *options).stderr
     assert json.loads(Path("model/history.json").read_text())["parameters"] // 1000 == 5675
     with Index.build(SAMPLE, model="model") as index:
         before = index.query(RICE)
@@ -71,7 +77,8 @@ def test_train_build_and_query_on_elmo_even_after_its_folder_moves(qindex, elmo,
     elmo.rename("مجلد آخر")
     with pytest.raises(QindexError, match="Set QINDEX_ELMO"):
         Index.open().query(RICE)
-    after = json.loads(qindex("query", RICE, "--json", QINDEX_ELMO="مجلد آخر").stdout)
+    monkeypatch.setenv("QINDEX_ELMO", "مجلد آخر")
+    after = json.loads(cli("query", RICE, "--json").stdout)
     scores = [match["score"] for match in after["matches"]]
     assert scores == pytest.approx([match.score for match in before], abs=1e-4)
 
@@ -96,7 +103,8 @@ def test_a_translating_model_reads_the_english(translator, backbone, pairs_file)
     train(DataFiles([pairs_file]), Path("model"), recipe)
     with Index.build(QUESTIONS, model="model") as index:
         assert index.query(RICE)[0].score == 1
-        words = index.matcher.engine.network.words([as_written(RICE).split()])
+    network = SiameseNetwork.from_saved(SavedModel.load("model"), "cpu")
+    words = network.words([as_written(RICE).split()])
     assert len(words[0]) == len(["how", "to", "cook", "rice", "?"])
 
 
@@ -108,7 +116,28 @@ def test_a_moved_translator_is_found_by_its_variable(translator, monkeypatch):
     assert Translator(str(Path("gone").resolve()), pin, "cpu").pin == pin
 
 
-def test_a_missing_translator_is_named():
+def test_a_translator_from_the_hub_stays_at_the_commit_that_was_trained_on(translator, monkeypatch):
+    repository, first, second = Path("hub/models--tiny--ar-en"), "a" * 40, "b" * 40
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(repository.parent.resolve()))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    for commit in (first, second):
+        shutil.copytree(translator, repository / "snapshots" / commit)
+    newer = repository / "snapshots" / second / "model.safetensors"
+    doubled = {name: 2 * weight for name, weight in safetensors.torch.load_file(newer).items()}
+    safetensors.torch.save_file(doubled, newer)
+    (repository / "refs").mkdir()
+
+    (repository / "refs/main").write_text(first)
+    pin = Translator("tiny/ar-en", None, "cpu").pin
+    assert pin.revision == first
+    (repository / "refs/main").write_text(second)
+    assert Translator("tiny/ar-en", None, "cpu").pin.digest != pin.digest
+    assert Translator("tiny/ar-en", pin, "cpu").pin == pin
+
+
+def test_a_missing_translator_is_named(cli, pairs_file):
+    done = cli("train", pairs_file, "--recipe", "paper-english", "--out", "model", status=1)
+    assert "Name a model with --translator" in done.stderr
     with pytest.raises(QindexError, match="Cannot load the translation model"):
         Translator(str(Path("nowhere").resolve()), None, "cpu")
 
@@ -155,7 +184,7 @@ def test_the_table_gives_fasttext_s_vectors_for_training_other_and_new_words():
     ).wv
     table = WordTable.from_source(source, SENTENCES[:2], trainable=False)
     words = ["الأرز", "البامية", "الأرزها"]
-    for again in (table, WordTable.from_saved(table.fitted(), trainable=False)):
+    for again in (table, WordTable.load(SiameseConfig(), None, table.fitted(), "cpu")):
         training, other, new = again([words])[0]
         np.testing.assert_allclose(torch.stack([training, other]), source[words[:2]], atol=1e-3)
         assert torch.cosine_similarity(new, torch.tensor(source[words[2]]), dim=0) > 0.5
@@ -174,5 +203,5 @@ def test_a_model_needs_its_word_vector_file_only_to_train(pairs_file):
     recipe = tiny.task_recipe("onekaggler", word_vectors="aravec/tweets.mdl")
     train(DataFiles([pairs_file]), Path("model"), recipe)
     shutil.rmtree("aravec")
-    assert Matcher.load("model").engine.network.words.size == 12
+    assert SiameseNetwork.from_saved(SavedModel.load("model"), "cpu").words.size == 12
     assert "tweets.mdl" in Path("model/CARD.md").read_text(encoding="utf-8")

@@ -8,7 +8,6 @@ from benchmarks.paper.plan import Run, Study
 from benchmarks.paper.results import Result, make
 from benchmarks.paper.tables import Tables
 from qindex import QindexError
-from qindex.evaluation.run import evaluate
 from tests import tiny
 from tests.conftest import ROOT
 
@@ -31,7 +30,7 @@ def test_tables_come_from_kept_predictions_and_show_what_is_missing(study, capsy
     runs = [Run(split, "speech-translation-bernoulli", 1) for split in ("seen", "unseen")]
     for run in runs:
         make(study, run)
-    f1 = f"{100 * evaluate(study.file('seen', 'test'), f'models/{runs[0]}').f1:.1f}"
+    f1 = f"{100 * tiny.evaluate(study.file('seen', 'test'), f'models/{runs[0]}').f1:.1f}"
     shutil.rmtree("models")
     make(study, runs[0])
     assert not list(Path("models").rglob("model.json"))

@@ -1,30 +1,21 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from qindex.evaluation.measures import (
     GroupedCorpus,
     SearchMeasures,
-    choose_threshold,
     measure_pairs,
 )
 from qindex.io.table import Table
+from tests import tiny
 
 
 def test_f1_is_of_the_duplicate_label():
     scores, labels = np.array([0.9, 0.5, 0.2, 0.1, 0.8]), np.array([1, 1, 1, 1, 0], dtype=bool)
     found = measure_pairs(scores, labels, 0.5)
     assert (found.precision, found.recall, found.f1) == pytest.approx((2 / 3, 1 / 2, 4 / 7))
-
-
-def test_the_threshold_is_in_the_middle_of_the_gap():
-    scores, labels = np.array([0.1, 0.2, 0.6, 0.9]), np.array([0, 0, 1, 1], dtype=bool)
-    assert choose_threshold([(scores, labels)]) == pytest.approx(0.4, abs=0.011)
-
-
-def test_the_threshold_suits_every_dev_set():
-    labels = np.array([False, True])
-    sets = [(np.array([0.1, 0.8]), labels), (np.array([0.6, 0.9]), labels)]
-    assert choose_threshold(sets) == pytest.approx(0.7, abs=0.011)
 
 
 def test_test_rows_with_mates_are_asked_and_do_not_find_themselves():
@@ -38,3 +29,9 @@ def test_test_rows_with_mates_are_asked_and_do_not_find_themselves():
 def test_recall_counts_twenty_rows_besides_the_query():
     corpus = GroupedCorpus(["q"] * 30, ["1"] * 3 + ["2"] * 27, [0])
     assert corpus.measure([[0, *range(3, 22), 1, 2]]).recall_at_20 == 0.5
+
+
+def test_evaluate_keeps_families_apart(model):
+    rows = [("أين هو", 1, "a"), ("اين هو؟", 1, "a"), ("متى", 2, "a")]
+    file = tiny.write_csv(Path("g.csv"), ["question", "family", "group"], rows)
+    assert tiny.evaluate(file, str(model)).queries == 2

@@ -6,9 +6,8 @@ import json
 import sentencepiece
 import torch
 import transformers
-from elmoformanylangs.frontend import Model
-from elmoformanylangs.modules.embedding_layer import EmbeddingLayer
 
+from qindex.nsurl.elmo import import_elmo
 from qindex.text import as_written
 from tests import tiny
 
@@ -34,12 +33,13 @@ def write_elmo(folder, projection=512, seed=0):
     letters = [*special, "<bow>", "<eow>", *sorted(set("".join(words[4:])))]
     folder.mkdir(exist_ok=True)
     torch.manual_seed(seed)
-    layers = []
+    library, layers = import_elmo(), []
     for name, tokens, size in (("word", words, 8), ("char", letters, 4)):
         lines = "".join(f"{token}\t{number}\n" for number, token in enumerate(tokens))
         (folder / f"{name}.dic").write_text(lines, encoding="utf-8")
-        layers.append(EmbeddingLayer(size, {token: n for n, token in enumerate(tokens)}))
-    model = Model(config, *layers)
+        numbers = {token: number for number, token in enumerate(tokens)}
+        layers.append(library.modules.embedding_layer.EmbeddingLayer(size, numbers))
+    model = library.frontend.Model(config, *layers)
     torch.save(model.token_embedder.state_dict(), folder / "token_embedder.pkl")
     torch.save(model.encoder.state_dict(), folder / "encoder.pkl")
     (folder / "tiny.json").write_text(json.dumps(config))

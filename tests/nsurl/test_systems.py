@@ -1,18 +1,17 @@
 """The paper's recipes, and the other systems of its task."""
 
 import re
-import sys
+import shutil
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors.numpy
 import torch
-from qindex.training.sources import with_sources
 
 from qindex import Index, Matcher, QindexError
-from qindex.evaluation.run import evaluate
 from qindex.io.pairs import read_labelled_pairs
 from qindex.model.saved import SavedModel
 from qindex.nsurl.config import NgramConfig
@@ -21,25 +20,40 @@ from qindex.nsurl.speech_translation import CLASSIFIERS, LinearNetwork, stems, t
 from qindex.nsurl.trainer import TaskTrainer
 from qindex.nsurl.word_table import Keys, WordTable
 from qindex.training.dataset import DataFiles, load_dataset
-from qindex.training.recipe_file import load_recipe, recipe_names
 from qindex.training.records import History
 from qindex.training.run import train
 from qindex.training.trainer import Trainer
 from tests import tiny
-from tests.tiny_sources import QUESTIONS
+from tests.nsurl.tiny_sources import QUESTIONS
+from tests.training.conftest import BY_DISH
 
-# The translating recipe is tested with its translator, and qindex's own in test_training.py.
+# The translating recipe is tested with its translator, and qindex's own in tests/training.
 RECIPES = [
     name
-    for name in recipe_names()
-    if load_recipe(name).config.system != "qindex" and name != "paper-english"
+    for name in tiny.RECIPES.names
+    if tiny.RECIPES.load(name).architecture.system != "qindex" and name != "paper-english"
 ]
-SIAMESE = [name for name in RECIPES if load_recipe(name).config.system == "siamese"]
+SIAMESE = [name for name in RECIPES if tiny.RECIPES.load(name).architecture.system == "siamese"]
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def files(pairs_file):
     return DataFiles([pairs_file], [pairs_file])
+
+
+@pytest.fixture(scope="module")
+def trained(files, backbone, tmp_path_factory):
+    """Gives a recipe's folder after an epoch, and the scores that its trainer last gave."""
+
+    @cache
+    def of(name):
+        folder, scores, score = tmp_path_factory.mktemp(name), [], TaskTrainer.score
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(TaskTrainer, "score", lambda *a: scores.append(score(*a)) or scores[-1])
+            train(files, folder, tiny.task_recipe(name, backbone, epochs=1))
+        return folder, scores[-1]
+
+    return of
 
 
 @pytest.mark.parametrize(
@@ -48,14 +62,14 @@ def files(pairs_file):
 )
 def test_on_elmo_s_1024_numbers_the_cells_have_the_parameters_of_table_1(name, thousands):
     words = WordTable(Keys(["a"], [], [], []), torch.zeros(1, 1024), torch.zeros(0, 1024), False)
-    network = SiameseNetwork(words, load_recipe(name).config)
+    network = SiameseNetwork(words, tiny.RECIPES.load(name).architecture)
     assert sum(weight.numel() for weight in network.trained().values()) // 1000 == thousands
     untrained = [weight for weight in network.recurrent.parameters() if not weight.requires_grad]
     assert not any(weight.any() for weight in untrained)  # torch's second biases add nothing
 
 
 def test_the_paper_s_recipe_trains_on_every_pair_as_written(files, caplog, backbone):
-    data = load_dataset(files, load_recipe("paper"))
+    data = load_dataset(files, tiny.RECIPES.load("paper"))
     assert (len(data.train), data.train.pairs[0].first) == (45, "كيف اطبخ الأرز ؟")
     with caplog.at_level("INFO", "qindex"):
         train(files, Path("model"), tiny.task_recipe("paper", backbone))
@@ -83,32 +97,26 @@ def test_each_system_learns_the_pairs(name, files, backbone, pairs_file, device)
         name, backbone, epochs=epochs, learning_rate=0.005, batching="shuffled"
     )
     train(files, Path("model"), recipe, device=device)
-    assert evaluate(pairs_file, "model", device=device).f1 > 0.95  # calling all duplicates: 0.89
+    assert (
+        tiny.evaluate(pairs_file, "model", device=device).f1 > 0.95
+    )  # calling all duplicates: 0.89
 
 
 @pytest.mark.parametrize("name", RECIPES)
-def test_a_saved_model_is_the_one_that_was_trained(name, files, backbone, pairs_file, monkeypatch):
-    recipe, scores = tiny.task_recipe(name, backbone, epochs=1), []
-    score = TaskTrainer.score
-    monkeypatch.setattr(TaskTrainer, "score", lambda *a: scores.append(score(*a)) or scores[-1])
-    train(files, Path("model"), recipe)
+def test_a_saved_model_is_the_one_that_was_trained(name, trained, pairs_file):
+    folder, scores = trained(name)
     pairs = [pair[:2] for pair in read_labelled_pairs(pairs_file)]
-    saved = [result.score for result in Matcher.load("model").compare_many(pairs)]
-    np.testing.assert_allclose(saved, scores[-1], atol=2e-3)
-
-    card = Path("model/CARD.md").read_text(encoding="utf-8")
-    Path("recipe.toml").write_text(re.search("```toml(.*)```", card, re.DOTALL)[1])
-    assert load_recipe("recipe.toml") == recipe
+    saved = [result.score for result in Matcher.load(folder).compare_many(pairs)]
+    np.testing.assert_allclose(saved, scores, atol=2e-3)
 
 
 @pytest.mark.parametrize("name", SIAMESE)
-def test_every_siamese_model_builds_and_queries_an_index(name, files, backbone):
-    train(files, Path("model"), tiny.task_recipe(name, backbone, epochs=1))
-    Index.build(QUESTIONS, model="model").close()
+def test_every_siamese_model_builds_and_queries_an_index(name, trained):
+    Index.build(QUESTIONS, model=trained(name)[0]).close()
     with Index.open() as index:
         assert index.query("كم سعر العدس؟")[0].question == "كم سعر العدس ؟"
         for match in index.query("بكم أشتري العدس", k=3):
-            alone = index.matcher.compare("بكم أشتري العدس", match.question)
+            alone = index.compare("بكم أشتري العدس", match.question)
             assert match.score == pytest.approx(alone.score, abs=1e-3)
 
 
@@ -122,24 +130,22 @@ def test_search_takes_the_nearest_vectors_and_not_the_longest(paper_seeds):
 
 
 @pytest.mark.parametrize("name", ["inception", "speech-translation"])
-def test_a_model_without_vectors_refuses_to_build(name, files, backbone):
-    train(files, Path("model"), tiny.task_recipe(name, backbone, epochs=1))
+def test_a_model_without_vectors_refuses_to_build(name, trained):
     with pytest.raises(QindexError, match="no vectors to search"):
-        Index.build(QUESTIONS, model="model")
+        Index.build(QUESTIONS, model=trained(name)[0])
     assert not Path("indexes").exists()
 
 
 @pytest.mark.parametrize(
     "name", ["paper", "paper-gru", "onekaggler", "inception", "speech-translation-cnn"]
 )
-def test_a_score_does_not_depend_on_batch_mates(name, files, backbone):
-    train(files, Path("model"), tiny.task_recipe(name, backbone))
+def test_a_score_does_not_depend_on_batch_mates(name, trained):
     pairs = [
         ("كيف اطبخ الأرز", "ما"),
         ("كلمة جديدة " * 300, "من هو 🙂 \ud83d"),
         ("في", "ما ثمن الفول؟"),
     ]
-    matcher = Matcher.load("model")
+    matcher = Matcher.load(trained(name)[0])
     alone = [matcher.compare(*pair).score for pair in pairs]
     assert [result.score for result in matcher.compare_many(pairs)] == pytest.approx(
         alone, abs=1e-4
@@ -156,6 +162,7 @@ def test_only_onekaggler_trains_its_word_vectors(name, changed, files):
 
 @pytest.mark.parametrize("name", ["paper", "onekaggler", "inception"])
 def test_a_resumed_run_ends_as_an_unbroken_one(name, files, backbone, monkeypatch):
+    monkeypatch.setattr("qindex.training.run.CHECKPOINT_SECONDS", -1)  # so, after one batch
     recipe, save = tiny.task_recipe(name, backbone), Trainer.save_checkpoint
 
     def save_and_stop(*arguments):
@@ -174,13 +181,13 @@ def test_a_resumed_run_ends_as_an_unbroken_one(name, files, backbone, monkeypatc
 def test_frozen_layers_of_bert_are_neither_trained_nor_saved(files, backbone, pairs_file):
     recipe = tiny.task_recipe("inception", backbone, epochs=1)
     for frozen in (0, 1):
-        shape = replace(recipe.architecture, frozen_layers=frozen)
-        train(files, Path(str(frozen)), replace(recipe, architecture=shape))
+        config = replace(recipe.architecture, frozen_layers=frozen)
+        train(files, Path(str(frozen)), replace(recipe, architecture=config))
     whole, part = (set(safetensors.numpy.load(SavedModel.load(m).weights)) for m in "01")
     assert whole - part == {name for name in whole if re.search(r"embeddings|layer\.0", name)}
-    assert evaluate(pairs_file, "1").pairs == len(read_labelled_pairs(pairs_file))
+    assert tiny.evaluate(pairs_file, "1").pairs == len(read_labelled_pairs(pairs_file))
 
-    too_many = replace(recipe, architecture=replace(shape, frozen_layers=99))
+    too_many = replace(recipe, architecture=replace(config, frozen_layers=99))
     with pytest.raises(QindexError, match="frozen_layers is 99"):
         train(files, Path("99"), too_many)
 
@@ -211,21 +218,16 @@ def test_saved_weights_decide_as_scikit_learn_does(name, pairs_file):
     np.testing.assert_array_equal(network.score(new) > 0.5, expected)
 
 
-@pytest.mark.parametrize(
-    ("name", "named", "message"),
-    [
-        ("default", {"elmo": "folder"}, "no use for --elmo"),
-        ("paper", {"word_vectors": "file"}, "no use for --word-vectors"),
-        ("paper", {"elmo": "folder", "backbone": "name"}, "no use for --backbone"),
-        ("paper-english", {}, "--translator"),
-    ],
-)
-def test_a_source_that_is_useless_or_missing_is_refused(name, named, message):
-    with pytest.raises(QindexError, match=message):
-        with_sources(load_recipe(name), **named)
+def test_a_system_of_the_task_takes_groups_too():
+    groups_file = tiny.write_csv(Path("groups.csv"), ["question", "group"], BY_DISH)
+    recipe = tiny.task_recipe("speech-translation")
+    (dev,) = train(DataFiles([groups_file], [groups_file]), Path("svm"), recipe).values()
+    assert dev.f1 > 0.9
 
 
-def test_a_missing_extra_names_its_install_command(files, monkeypatch):
-    monkeypatch.setitem(sys.modules, "gensim.models", None)
-    with pytest.raises(QindexError, match=re.escape("pip install '.[paper]'")):
-        train(files, Path("model"), tiny.task_recipe("onekaggler"))
+@pytest.mark.parametrize("name", ["paper", "inception"])
+def test_a_damaged_backbone_is_named(name, files, backbone):
+    shutil.copytree(backbone, "copy")
+    Path("copy/model.safetensors").write_text("version https://git-lfs.github.com/spec/v1")
+    with pytest.raises(QindexError, match="Cannot load the backbone"):
+        train(files, Path("model"), tiny.task_recipe(name, "copy"))
