@@ -93,27 +93,35 @@ def _table(
     spaced = len(first) > 1 and all(cell[:1] == " " for cell in first[1:])  # "a, b, c"
     suspects: list[int] = []
 
+    lines: list[str] = []  # of the record being read
+
+    def noted_lines() -> Iterator[str]:
+        for line in lines_of(source, text):
+            lines.append(line)
+            yield line
+
     def records() -> Iterator[list[str]]:
-        lines: list[str] = []  # of the record being read
-        source_lines = (lines.append(line) or line for line in lines_of(source, text))  # type: ignore[func-returns-value]
-        reader = csv.reader(source_lines, delimiter=separator, strict=True, skipinitialspace=spaced)
+        reader = csv.reader(
+            noted_lines(), delimiter=separator, strict=True, skipinitialspace=spaced
+        )
         for row in count(1):
             lines.clear()
+            line = reader.line_num + 1
             try:
                 cells = next(reader, None)
             except csv.Error as error:
-                where = f"{source}, line {reader.line_num - len(lines) + 1}"
                 if "field limit" in str(error):
-                    raise row_too_long(f"{where},") from error
+                    raise row_too_long(f"{source}, line {line},") from error
                 cells = lines[0].rstrip("\r\n").split(separator)  # typed, as in: "x" or "y"?
                 if len(lines) > 1 or any(cell.count('"') % 2 for cell in cells):
-                    raise _misquoted(where) from error
+                    raise _misquoted(source, line) from error
                 cells = list(map(_unquoted, cells))
             if cells is None:
                 return
-            if len(lines) > 1 and _are_rows(lines, separator, len(cells)):
-                if separator == "\t":  # which text rarely holds, so there is no doubt
-                    raise _misquoted(f"{source}, line {reader.line_num - len(lines) + 1}")
+            if len(lines) > 1 and (joined := _joined_rows(lines, separator, len(cells))):
+                asked = any(all(map(asks, column)) for column in zip(*joined, strict=True))
+                if asked and separator == "\t":  # which text rarely holds, so there is no doubt
+                    raise _misquoted(source, line)
                 suspects.append(row)
             yield list(map(unguard, cells))
 
@@ -126,12 +134,10 @@ def _table(
     return table
 
 
-def _are_rows(lines: list[str], separator: str, width: int) -> bool:
-    """Whether a stray quotation mark has run rows together, up to the next one."""
+def _joined_rows(lines: list[str], separator: str, width: int) -> list[list[str]]:
+    """A record's lines, if each could be a row that a stray quotation mark has caught."""
     rows = [line.split(separator) for line in lines if line.strip()]
-    return all(len(cells) == width for cells in rows) and any(
-        sum(map(asks, column)) > len(rows) / 2 for column in zip(*rows, strict=True)
-    )
+    return rows if len(rows) > 1 and all(len(cells) == width for cells in rows) else []
 
 
 def _unquoted(cell: str) -> str:
@@ -139,8 +145,8 @@ def _unquoted(cell: str) -> str:
     return quoted[1].replace('""', '"') if quoted else cell
 
 
-def _misquoted(where: str) -> QindexError:
+def _misquoted(source: str, line: int) -> QindexError:
     return _QuoteError(
-        f"{where}: a quotation mark is out of place. "
+        f"{source}, line {line}: a quotation mark is out of place. "
         "Close it, or quote the whole cell and double the marks inside."
     )

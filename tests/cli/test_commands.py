@@ -35,10 +35,10 @@ def test_build_query_and_info(qindex, model):
     assert (result["query"], result["duplicate"], len(result["matches"])) == (CAPITAL, True, 2)
     assert (
         " ".join(result["matches"][0])
-        == "id question score duplicate answer metadata doubtful reviewed"
+        == "id question score duplicate answer metadata doubtful reviewed relevance"
     )
     (info,) = objects(qindex("info", "--index", "indexes/faq", "--json"))
-    assert (info["questions"], info["model"], info["format"]) == (27, "tiny", 2)
+    assert (info["questions"], info["model"], info["format"]) == (27, "tiny", 3)
 
 
 def test_an_index_lives_through_the_command_line(qindex, model, place):
@@ -60,9 +60,9 @@ def test_an_index_lives_through_the_command_line(qindex, model, place):
     assert "27 questions" in qindex("export", "rows.xlsx", "--index", "./moved").stdout
 
 
-def test_several_files_are_read_as_one(qindex, model, pairs_file):
+def test_several_files_are_read_as_one(cli, model, pairs_file):
     Path("more.jsonl").write_text('{"q1": "أين", "q2": "متى", "label": false}', encoding="utf-8")
-    (found,) = objects(qindex("evaluate", pairs_file, "more.jsonl", "--model", model, "--json"))
+    (found,) = objects(cli("evaluate", pairs_file, "more.jsonl", "--model", model, "--json"))
     assert found["pairs"] == len(list(tiny.pairs())) + 1
 
 
@@ -86,11 +86,11 @@ def test_arabic_has_lines_of_its_own_in_any_locale(qindex, built):
     ]
 
 
-def test_control_codes_in_stored_text_stay_text(qindex, model):
+def test_control_codes_in_stored_text_stay_text(cli, model):
     question = "أين\x1b[2J\x9b هو\u2028"
-    qindex("build", tiny.write_csv(Path("c.csv"), ["question"], [[question]]), "--model", model)
-    assert "أين\\x1b[2J\\x9b" in qindex("query", "أين").stdout
-    assert objects(qindex("query", "أين", "--json"))[0]["matches"][0]["question"] == question
+    cli("build", tiny.write_csv(Path("c.csv"), ["question"], [[question]]), "--model", model)
+    assert "أين\\x1b[2J\\x9b" in cli("query", "أين").stdout
+    assert objects(cli("query", "أين", "--json"))[0]["matches"][0]["question"] == question
 
 
 def test_the_cpu_path_does_not_import_torch(qindex, model):
@@ -101,21 +101,21 @@ def test_the_cpu_path_does_not_import_torch(qindex, model):
         assert "torch" not in modules
 
 
-def test_compare_needs_no_index_but_can_use_one_s_model(qindex, built, model, pairs_file):
+def test_compare_needs_no_index_but_can_use_one_s_model(cli, built, model, pairs_file):
     first, second, _ = next(tiny.pairs())
-    (one,) = objects(qindex("compare", first, second, "--model", model, "--json"))
-    many = objects(qindex("compare", "--file", pairs_file, "--index", "default", "--json"))
+    (one,) = objects(cli("compare", first, second, "--model", model, "--json"))
+    many = objects(cli("compare", "--file", pairs_file, "--index", "default", "--json"))
     assert list(one) == ["question1", "question2", "score", "duplicate", "doubtful", "reviewed"]
     assert [(row["question1"], row["question2"]) for row in many] == [p[:2] for p in tiny.pairs()]
     assert many[0]["score"] == pytest.approx(one["score"], abs=1e-5)
 
 
-def test_evaluate_tells_pairs_from_groups(qindex, model, pairs_file):
-    done = qindex("evaluate", pairs_file, "--model", model, "--threshold", 0, "--json")
+def test_evaluate_tells_pairs_from_groups(cli, model, pairs_file):
+    done = cli("evaluate", pairs_file, "--model", model, "--threshold", 0, "--json")
     assert (objects(done)[0]["precision"], objects(done)[0]["recall"]) == (0.8, 1)
     rows = [("أين هو؟", 1), ("اين هو", 1), ("متى", 2)]
     groups = tiny.write_csv(Path("groups.csv"), ["question", "group"], rows)
-    assert "hit@1      100.0" in qindex("evaluate", groups, "--model", model).stdout
+    assert "hit@1      100.0" in cli("evaluate", groups, "--model", model).stdout
 
 
 def test_train_records_its_command(qindex, backbone, pairs_file):
@@ -141,8 +141,8 @@ def test_train_records_its_command(qindex, backbone, pairs_file):
         (["evaluate", ROOT / "data/sample_pairs.csv", "--split", "dev"], "has pairs", "Leave it"),
     ],
 )
-def test_an_error_is_one_line_with_the_cause_and_the_fix(qindex, built, arguments, cause, fix):
-    done = qindex(*arguments, status=1)
+def test_an_error_is_one_line_with_the_cause_and_the_fix(cli, built, arguments, cause, fix):
+    done = cli(*arguments, status=1)
     (line,) = done.stderr.splitlines()
     assert cause in line
     assert fix in line
@@ -151,7 +151,7 @@ def test_an_error_is_one_line_with_the_cause_and_the_fix(qindex, built, argument
 
 def test_a_backbone_that_cannot_be_downloaded(qindex, built):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": "empty", "QINDEX_CACHE": "cache"}
-    done = qindex("build", SAMPLE, "--replace", status=1, **offline)
+    done = qindex("build", SAMPLE, "--replace", "--model", "default", status=1, **offline)
     assert done.stderr.splitlines()[-1].startswith("Error: Cannot download the backbone")
     assert "QINDEX_BACKBONE" in done.stderr
     assert objects(qindex("info", "--json"))[0]["model"] == "tiny"
@@ -176,8 +176,8 @@ def test_asking_for_a_missing_gpu_is_an_error(qindex, built):
         "train --out a",
     ],
 )
-def test_wrong_usage_has_status_2(qindex, arguments):
-    assert "Usage:" in qindex(*arguments.split(), status=2).stderr
+def test_wrong_usage_has_status_2(cli, arguments):
+    assert "Usage:" in cli(*arguments.split(), status=2).stderr
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

@@ -407,6 +407,8 @@ def test_quotation_marks_join_no_lines_of_a_text_file_and_those_of_a_csv_file_al
     assert [each.question for each in read(content, "list.txt")] == lines
     assert len(read(content)) == 1
     assert "quotation marks join lines that look like rows of their own: row 2" in caplog.text
+    read(f'question,answer\nأين؟,هنا\n{STATED[0]},"غدا\n{STATED[1]},75"\n')
+    assert "of their own: row 3" in caplog.text
 
 
 def test_a_cell_that_was_typed_may_start_with_a_quotation():

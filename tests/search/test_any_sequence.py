@@ -48,6 +48,11 @@ class Meant:
             elif not any(row.items() <= old.items() for old in earlier):
                 self.nameless.append(BLANK | row)
 
+    def remove(self, key):
+        text = self.named.pop(key)["question"]
+        if all(row["question"] != text for row in self.rows()):
+            self.verdicts = {pair: same for pair, same in self.verdicts.items() if text not in pair}
+
     def rows(self):
         return [*self.named.values(), *self.nameless]
 
@@ -80,9 +85,9 @@ def test_an_index_holds_what_was_meant(model, place, small_limits, filler):
             assert len(self.index.add(as_files(rows, ending)).unchanged) == len(rows)
 
         @precondition(lambda self: self.meant.named)
-        @rule(data=st.data(), cells=st.fixed_dictionaries(CELLS))
-        def update_with_no_question(self, data, cells):
-            row = {"id": data.draw(st.sampled_from(sorted(self.meant.named))), **cells}
+        @rule(data=st.data(), answer=CELLS["answer"])
+        def update_with_no_question(self, data, answer):
+            row = {"id": data.draw(st.sampled_from(sorted(self.meant.named))), "answer": answer}
             self.index.add([row])
             self.meant.add([row])
 
@@ -98,10 +103,10 @@ def test_an_index_holds_what_was_meant(model, place, small_limits, filler):
             with pytest.raises(QindexError, match="nothing was removed"):
                 self.index.remove([key, "unknown"])
             self.index.remove(key)
-            del self.meant.named[key]
+            self.meant.remove(key)
 
         @rule(
-            pair=st.lists(st.sampled_from(NAMELESS), min_size=2, max_size=2, unique=True),
+            pair=st.lists(st.sampled_from(NAMED + NAMELESS), min_size=2, max_size=2, unique=True),
             same=st.booleans(),
         )
         def judge(self, pair, same):
