@@ -62,9 +62,7 @@ def read(server: Server, texts: Iterator[str], until: float) -> Counter[str]:
         text, turn = next(texts), counts["Reads"]
         if turn % 50 == 49:
             q, match = (" ".join(each[:60].split()[:8]) for each in (text, next(texts)))
-            reply = server.client.get(
-                "/explain", params={"q": q, "match": match}
-            )
+            reply = server.client.get("/explain", params={"q": q, "match": match})
         elif turn % 10 == 9 or len(text) > 1000:
             body = {"q": text, "k": 1 + turn % 20, "where": [f"id!={turn}"]}
             reply = server.client.post("/search", json=body)

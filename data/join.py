@@ -70,11 +70,11 @@ def people(datasets: Path) -> Iterator[pd.DataFrame]:
 
 def unseen(datasets: Path) -> pd.DataFrame:
     """Measured questions, as pairs for --exclude: a writer may hit on one of them by chance."""
-    names = ["helpdesk/faq", "helpdesk/queries", "people/stackfaq_dev", "people/hint3_dev"]
+    names = ["helpdesk/faq", "helpdesk/queries", "people/hint3_dev"]
     columns = [pd.read_csv(datasets / f"{name}.csv").question for name in names]
     for name in ("palestinian", "english"):
         columns += [*pd.read_csv(datasets / f"twins/{name}_dev.csv")[["standard", "twin"]].T.values]
-    questions = [question for column in [*columns, written("dev").question] for question in column]
+    questions = [question for column in columns for question in column]
     return pd.DataFrame({"question1": questions, "question2": questions})
 
 
