@@ -135,7 +135,7 @@ class Addition:
         stored = self._session.rows_by_id(given.id for given in batch)
         for given in batch:
             old = stored.get(given.id)
-            if old and old.made_up and _differs(old, given) and not self._means_our_ids():
+            if old and old.made_up and _differs(old, given) and not self._is_edit(old, given):
                 moved = old._replace(id=str(next(self._free_ids)))
                 self._moved.append(f"{old.id} is now {moved.id}")
                 yield self._counted("updated", moved)
@@ -168,10 +168,11 @@ class Addition:
             else:
                 yield self._added(given)
 
-    def _means_our_ids(self) -> bool:
-        """As an edited export does, or a question typed for an index that has no other ids."""
+    def _is_edit(self, old: StoredRow, given: Question) -> bool:
+        """Only an export, or a question typed for an index with no other ids, means our ids."""
         own_ids = "select 1 from questions where not made_up limit 1"
-        return self._is_export or (self._by_hand and not self._session.run(own_ids))
+        ours = self._is_export or (self._by_hand and not self._session.run(own_ids))
+        return ours and not _unrelated(old, given)
 
     def _check_id(self, old: StoredRow, given: Question) -> None:
         if self._by_hand or old.made_up or not _differs(old, given):

@@ -78,16 +78,29 @@ def test_a_made_up_id_gives_way_to_one_that_is_brought(index, caplog):
 
 
 def test_made_up_ids_serve_to_edit_by_hand_or_in_an_export(model):
-    index = Index.build(["أين؟", "متى؟", "كم؟"], model=model)
-    assert index.add_question("كيف؟", id="1") == Changes([], ["1"], [], 1)
+    index = Index.build(["أين طلبي؟", "متى العيد؟", "كم سعره؟"], model=model)
+    assert index.add_question("كيف أتابع طلبي؟", id="1") == Changes([], ["1"], [], 1)
     edited = rows_in(index)
-    edited[1]["question"] = "لماذا؟"
+    edited[1]["question"] = "متى يأتي العيد؟"
     assert index.add(edited) == Changes([], ["2"], ["1", "3"], 1)
-    assert index.add([{"id": 1, "question": "هل؟"}, {"id": 2, "question": "من؟"}]).added == [
-        "1",
-        "2",
+    brought = [{"id": 1, "question": "هل وصل طلبي؟"}, {"id": 2, "question": "أين صلاة العيد؟"}]
+    assert index.add(brought).added == ["1", "2"]
+    assert [row["question"] for row in rows_in(index)] == [
+        row["question"] for row in edited + brought
     ]
-    assert [row["question"] for row in rows_in(index)] == ["كيف؟", "لماذا؟", "كم؟", "هل؟", "من؟"]
+
+
+@pytest.mark.parametrize("by_hand", [True, False])
+def test_an_unrelated_question_never_takes_the_row_of_a_made_up_id(model, by_hand):
+    index = Index.build(["أين طلبي؟", "متى العيد؟"], model=model)
+    exported, new = rows_in(index), {"id": "3", "question": "كيف أجدد الجواز؟"}
+    index.add_question("كيف أدفع؟", answer="نقدا")
+    made = index.add_question(**new) if by_hand else index.add([*exported, new])
+    assert (made.added, made.updated) == (["3"], ["4"])
+    assert rows_in(index)[2:] == [
+        {"id": "4", "question": "كيف أدفع؟", "answer": "نقدا"},
+        new | {"answer": None},
+    ]
 
 
 def test_rows_with_no_id_are_added_once_and_overwrite_nothing(index):
