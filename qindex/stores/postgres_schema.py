@@ -116,9 +116,8 @@ def _fill(session: PostgresSession, schema: str, draft: SqliteSession) -> None:
         with cursor.copy(f"copy {schema}.{table} from stdin") as copy:
             for cells in draft.stream(f"select * from {table}"):
                 copy.write_row(cells)
-    with session.connection.waiting_while(lambda: True):  # hours of work are not given up lightly
-        for index in _INDEXES:
-            session.run(f"create index on {schema}.{index}")
+    for index in _INDEXES:
+        session.run(f"create index on {schema}.{index}")
     session.run(
         f"analyze {', '.join(f'{schema}.{t}' for t in ('texts', 'questions', *_TERM_TABLES))}"
     )

@@ -26,6 +26,7 @@ Result = TypeVar("Result")
 _CONNECTIONS = 8
 _POOL_SECONDS = 4
 _SILENCE_SECONDS = 3
+_PATIENCE = 0.1  # of the time that a statement has run, so that a hiccup costs no hours of work
 _OLDEST_PGVECTOR = (0, 8)  # for iterative scans
 _DAMAGE = errors.UndefinedTable, errors.UndefinedColumn, errors.DataCorrupted, errors.IndexCorrupted
 
@@ -43,25 +44,26 @@ class Connection(psycopg.Connection[Any]):
         return super().wait(self._watched(gen), *arguments, **options)
 
     @contextmanager
-    def waiting_while(self, worth_waiting: Callable[[], bool] | None) -> Iterator[None]:
-        usual, self.worth_waiting = self.worth_waiting, worth_waiting
+    def waiting_while(self, worth_waiting: Callable[[], bool]) -> Iterator[None]:
+        self.worth_waiting = worth_waiting
         try:
             yield
         finally:
-            self.worth_waiting = usual
+            self.worth_waiting = None
 
     def _watched(self, gen: PQGen[Result]) -> PQGen[Result]:
-        heard = time.monotonic()
+        began = heard = time.monotonic()
         try:
             awaited = next(gen)
             while True:
                 if ready := (yield awaited):
                     heard = time.monotonic()
                 elif time.monotonic() - heard > _SILENCE_SECONDS:
-                    if not (self.worth_waiting and self.worth_waiting()):
+                    if self.worth_waiting and self.worth_waiting():
+                        heard = time.monotonic()
+                    elif time.monotonic() - heard > _PATIENCE * (heard - began):
                         self.pgconn.finish()
                         raise errors.ConnectionTimeout
-                    heard = time.monotonic()
                 awaited = gen.send(ready)
         except StopIteration as done:
             return done.value  # type: ignore[no-any-return]

@@ -2,7 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 import numpy as np
 import psycopg
@@ -12,6 +12,7 @@ from benchmarks import postgres as postgresql
 from benchmarks.postgres import PASSWORD
 from benchmarks.servers import MODERATOR, serving, wait_until
 from qindex import Index, QindexError
+from qindex.stores.postgres_server import Server
 from qindex.stores.session import Cells
 from qindex.stores.store import store_at
 from tests import tiny
@@ -163,6 +164,40 @@ def test_a_database_that_stops_answering_gives_an_error_and_then_serves(
         with pytest.raises(QindexError, match="not answering"):
             texts_in(store)
     assert texts_in(store) == ["a"]
+
+
+@pytest.mark.parametrize("patience", [0.1, 1000], ids=["young", "long under way"])
+def test_a_build_gives_up_on_a_database_that_freezes_as_it_indexes(
+    postgres, store_of, monkeypatch, patience
+):
+    """Unless the statement has run so long that the freeze is a mere hiccup."""
+    url, thaw, probes = f"{postgres.url}?index=indexing", ExitStack(), []
+    store = store_of(url, ["old"])
+    sql(
+        postgres,
+        """create or replace function qindex_indexing.slow(bigint) returns bigint immutable
+           language sql as 'select $1 from pg_sleep(2.5)'""",
+    )
+
+    def answers(server):
+        if len(probes) == 1:
+            thaw.enter_context(postgres.frozen())
+        elif len(probes) == 2:
+            thaw.close()
+        probes.append(really_answers(server))
+        return probes[-1]
+
+    really_answers = Server._answers
+    monkeypatch.setattr(Server, "_answers", answers)
+    monkeypatch.setattr("qindex.stores.postgres_server._SILENCE_SECONDS", 1)
+    monkeypatch.setattr("qindex.stores.postgres_server._PATIENCE", patience)
+    monkeypatch.setattr(
+        "qindex.stores.postgres_schema._INDEXES", ["texts (qindex_indexing.slow(number))"]
+    )
+    with thaw, nullcontext() if patience > 1 else pytest.raises(QindexError, match="not answering"):
+        store_of(url, ["new"])
+    assert probes[:2] == [True, False]
+    assert texts_in(store) == ["new" if patience > 1 else "old"]
 
 
 def test_a_server_s_idle_timeouts_end_no_build_and_no_service(postgres, store_of):
