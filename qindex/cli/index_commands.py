@@ -90,6 +90,8 @@ def add(
         raise BadParameter("Give either files or --question.")
     if files and (row_id, answer) != (None, None):
         raise BadParameter("--id and --answer go with --question. See --id-column.")
+    if not files and any([column, id_column, answer_column, sheet, encoding, no_header]):
+        raise BadParameter("The options for columns, sheets and encodings go with files.")
 
     from qindex.search.index import Index
 
@@ -148,11 +150,11 @@ def copy(
     from qindex.stores.store import store_at
 
     given_by = getattr(context.get_parameter_source("index"), "name", "DEFAULT")
-    if replace and given_by != "COMMANDLINE":
+    if replace and model and given_by != "COMMANDLINE":
+        index = destination
+    elif replace and given_by == "DEFAULT":
         with closing(store_at(destination)) as store:
-            if store.exists() and model:
-                index = destination
-            elif store.exists() and given_by == "DEFAULT":
+            if store.exists():
                 raise QindexError(
                     f"This would overwrite {store.location} with an index that was not named. "
                     "Name it with --index."

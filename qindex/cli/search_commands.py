@@ -55,6 +55,8 @@ def query(
         raise BadParameter("Give either a question or --file.")
     if text and (text == "-" or (text.endswith(_FILE_ENDINGS) and " " not in text)):
         raise BadParameter(f"To ask the questions of a file, give --file {text}")
+    if not file and any([column, sheet, encoding, no_header]):
+        raise BadParameter("The options for columns, sheets and encodings go with --file.")
 
     from qindex.io.questions import read_queries
     from qindex.search.index import Index

@@ -42,6 +42,8 @@ class Store(Protocol):
 
 def store_at(location: Location, *, replica: str | None = None, on_gpu: bool = False) -> Store:
     """A bare name means indexes/NAME. Anything else is a PostgreSQL URL or a path."""
+    if location == "":  # as a shell's unset variable gives
+        raise QindexError("The index's name is empty. Give a name, a path or a PostgreSQL URL.")
     if isinstance(location, str) and ("://" in location or "password=" in location):
         from qindex.stores.postgres import PostgresStore
 
@@ -52,7 +54,7 @@ def store_at(location: Location, *, replica: str | None = None, on_gpu: bool = F
     from qindex.stores.folder import FolderStore
 
     if isinstance(location, str) and location == Path(location).name and location != "..":
-        return FolderStore(Path("indexes", location or "default"), on_gpu)
+        return FolderStore(Path("indexes", location), on_gpu)
     return FolderStore(Path(location).expanduser(), on_gpu)
 
 

@@ -20,6 +20,8 @@ from qindex import Index
         ("train --divide a.csv b.csv --out m", "--divide takes one file"),
         ("query --file a.csv b.csv", "--file takes one file"),
         ("dedup --out a.csv b.html", "--out takes one file"),
+        ("query a --column category", "go with --file"),
+        ("add --question a --answer-column b", "go with files"),
         ("build a.csv --column", "requires an argument"),
     ],
 )

@@ -53,3 +53,19 @@ def test_an_index_is_overwritten_only_by_one_that_was_named(cli, faq):
     done = cli("copy", "faq", "--index", "default", "--replace")
     assert "from indexes/default to indexes/faq" in done.stdout
     assert (faq.info().questions, faq.verdicts()) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["faq", "--index", ""], "name is empty"),
+        (["", "--index", "faq"], "name is empty"),
+        (["fqa", "--model", "fast"], "no index at indexes/fqa"),
+    ],
+)
+def test_a_slip_never_stands_for_the_default_index(cli, faq, arguments, cause):
+    assert cause in cli("copy", *arguments, "--replace", status=1).stderr
+    assert {path.name: Index.open(path).info().questions for path in Path("indexes").iterdir()} == {
+        "default": 1,
+        "faq": 2,
+    }
