@@ -281,8 +281,24 @@ def test_openmp_is_held_back_only_where_two_copies_would_crash(
     with monkeypatch.context() as patch:
         patch.setattr(os, "environ", variables)
         patch.setattr(sys, "platform", platform)
+        patch.setattr(environment, "_CPU_QUOTA", Path("none"))
         if not torch:
             patch.setitem(sys.modules, "torch", None)
         environment.prepare_libraries()
     assert variables.get("OMP_NUM_THREADS") == threads
     assert ("KMP_DUPLICATE_LIB_OK" in variables) == bool(threads)
+
+
+@pytest.mark.parametrize(
+    ("quota", "cores", "threads"),
+    [("150000 100000", 2, "2"), ("max 100000", 8, None), ("1600000 100000", 8, None)],
+)
+def test_a_container_s_quota_bounds_the_threads(quota, cores, threads, monkeypatch):
+    variables = {}
+    Path("cpu.max").write_text(f"{quota}\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "environ", variables)
+        patch.setattr(os, "sched_getaffinity", lambda _: range(8))
+        patch.setattr(environment, "_CPU_QUOTA", Path("cpu.max"))
+        environment.prepare_libraries()
+        assert (environment.usable_cores(), variables.get("OMP_NUM_THREADS")) == (cores, threads)

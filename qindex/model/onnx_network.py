@@ -2,11 +2,8 @@
 
 import io
 import json
-import math
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -15,6 +12,7 @@ from typing import TypeVar
 import numpy as np
 import onnxruntime
 
+from qindex.environment import usable_cores
 from qindex.model.cache import CachedFolder, CachedRows
 from qindex.model.config import Config
 from qindex.model.registry import Blend, Parts, Reranker
@@ -210,9 +208,4 @@ def _in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Resu
 
 @cache
 def _cores() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    limits = [usable or 1, _MAX_THREADS]
-    with suppress(OSError, ValueError):  # a container's quota; without one it reads "max"
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        limits.append(math.ceil(quota / period))
-    return min(limits)
+    return min(usable_cores(), _MAX_THREADS)
