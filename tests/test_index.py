@@ -89,6 +89,14 @@ def test_an_empty_question_is_an_error_alone_and_a_blank_in_a_batch(index):
     assert [len(result) for result in index.query_many(["أين", "", "متى"], k=1)] == [1, 0, 1]
 
 
+def test_a_row_or_a_list_is_never_taken_for_a_question(sample_index):
+    for texts in ([{"question": "أين"}], {"question": ["أين"]}, [("1", "أين")]):
+        with pytest.raises(QindexError, match=r"not a question|takes one column"):
+            list(sample_index.query_many(texts))
+    with pytest.raises(QindexError, match="not a question"):
+        sample_index.query(["أين", "متى"])
+
+
 def test_replacing_must_be_asked_for_and_reaches_open_readers(index, place, model, paper_seeds):
     index.set_verdict("جديد", "حديث", True)
     with pytest.raises(QindexError, match="--replace"):

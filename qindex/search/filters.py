@@ -39,9 +39,8 @@ def resolve(where: Where | None, session: Session) -> Filter:
     if isinstance(where, Mapping):
         conditions = [each for name in where for each in _conditions(name, where[name], session)]
     else:
-        conditions = [
-            _parse(text, session) for text in ([where] if isinstance(where, str) else where or ())
-        ]
+        texts = [where] if isinstance(where, str) else where or ()
+        conditions = [_parse(storable(str(text)), session) for text in texts]
     return {
         column: _allowed(
             session, column, tuple(each for each in conditions if each.column == column)
@@ -52,21 +51,21 @@ def resolve(where: Where | None, session: Session) -> Filter:
 
 def _conditions(name: str, wanted: object, session: Session) -> Iterator[_Condition]:
     column = _column(name, session.columns)
-    for sign, given in wanted.items() if isinstance(wanted, Mapping) else [("=", wanted)]:
+    for sign, given in (wanted if isinstance(wanted, Mapping) else {"=": wanted}).items():
         if sign not in _OPERATORS:
             raise _no_operator(str(sign))
-        values = given if isinstance(given, list | tuple | set) else [given]
+        values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
         yield _Condition(column, sign, tuple(storable(cell_text(value)) for value in values))
 
 
 def _parse(text: str, session: Session) -> _Condition:
-    name, equals, value = storable(text).partition("=")
+    name, equals, value = text.partition("=")
     if equals and name.strip() in session.columns:  # which may itself have a < or a >
         column = name.strip()
         if not value.startswith(("=", "<", ">", "!", "~")) or value in _read(session, column).cells:
             return _Condition(column, "=", (value.strip(),))
         raise _no_operator(f"={value[0]}")
-    if not (found := _CONDITION.fullmatch(storable(text))):
+    if not (found := _CONDITION.fullmatch(text)):
         raise _no_operator(text)
     name, sign, value = found.groups()
     if sign not in _OPERATORS:

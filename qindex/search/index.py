@@ -123,7 +123,7 @@ class Index:
         where: filters.Where | None = None,
     ) -> QueryResult:
         """The `k` best matches for a question, duplicates or not."""
-        require_words(as_text(text))
+        require_words(_question(text))
         return next(self.query_many([text], k, threshold=threshold, where=where))
 
     def query_many(
@@ -139,10 +139,10 @@ class Index:
             raise QindexError(f"Cannot give {k} matches. Ask for 1 to {limits.MATCHES:,}.")
         if isinstance(texts, str):
             raise QindexError("query_many takes a list of questions. For one, use query.")
-        if hasattr(texts, "columns"):
+        if hasattr(texts, "columns") or isinstance(texts, Mapping):
             raise QindexError("query_many takes one column, not a DataFrame. Give frame[name].")
         self._matcher.threshold(threshold)
-        return self._search(map(as_text, texts), k, threshold, where)
+        return self._search(map(_question, texts), k, threshold, where)
 
     def compare_many(
         self, pairs: PairSource, *, threshold: float | None = None
@@ -198,13 +198,13 @@ class Index:
         metadata: Mapping[str, object] | None = None,
     ) -> changes.Changes:
         require_words(question)
-        table = one_question(question, id, answer, metadata or {})
+        table = one_question(question, as_text(id), answer, metadata or {})
         chosen = Columns(*(name * (name in table.columns) for name in ("question", "id", "answer")))
         return self._add([table], chosen, by_hand=True)
 
     def remove(self, ids: str | int | Iterable[str | int]) -> list[str]:
         """Delete rows, and give their ids. If one is unknown, none is deleted."""
-        given = [ids] if isinstance(ids, str | int) else ids
+        given = [ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else ids
         distinct = list(dict.fromkeys(storable(as_text(each).strip()) for each in given))
         with self._store.writing() as session:
             changes.remove(session, distinct)
@@ -340,6 +340,12 @@ class Index:
                 cut, kept = matcher.threshold(threshold), filters.resolve(where, session)
                 results = Search(session, matcher, k, cut, kept).results(batch)
             yield from results
+
+
+def _question(given: object) -> str:
+    if isinstance(given, Collection) and not isinstance(given, str):
+        raise QindexError(f"{str(given)[:60]} is not a question. Give its text alone.")
+    return as_text(given)
 
 
 def _searching_model(name: str | os.PathLike[str]) -> SavedModel:

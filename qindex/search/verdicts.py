@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 def checked_verdict(first: str, second: str, duplicate: bool) -> Verdict:
+    if duplicate not in (True, False):  # or "no" would be true
+        raise QindexError(f"{duplicate!r} is not a verdict. Give True or False.")
     for question in (first, second):
         limits.check_question(question)
         if not normalise(question):

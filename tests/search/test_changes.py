@@ -51,6 +51,11 @@ def test_an_id_is_not_given_out_again_even_by_a_copy(index):
     assert index.copy("other").add(["أين"]).added == ["11"]
 
 
+def test_an_id_may_be_any_kind_of_number(index):
+    assert index.add_question("أين؟", id=0).added == ["0"]
+    assert index.remove(np.int64(0)) + index.remove([9.0]) == ["0", "9"]
+
+
 def test_what_a_row_lacks_is_kept_whatever_the_others_have(index):
     full = {"id": "100", "question": "متى؟", "answer": "غدا", "topic": "وقت"}
     Path("a.csv").write_text("id,question\n007,كيف أطبخ الأرز؟", encoding="utf-8")

@@ -52,6 +52,7 @@ FOUND = [
     ("age>18=<b>", "2"),
     ({"author": ["ahmed", "zaid"], "votes": 9}, "1"),
     ({"author": []}, ""),
+    ({"id": range(2, 4)}, "23"),
     ({"author": {"!=": ["ahmed", None]}}, "235"),
     ({"votes": {">": 9, "<": 1e3}, "asked": {">=": date(2024, 3, 2)}}, "3"),
 ]
@@ -61,6 +62,7 @@ REFUSED = [
     ({"votes>=": 5}, "cannot use"),
     ({"votes": {"$gt": 5}}, "cannot use"),
     ("=5", "cannot use"),
+    ([("votes", 5)], "cannot use"),
     ("score>5", "no column 'score'"),
     ("votes>", "needs a value"),
     ("votes>many", "Give a number"),
@@ -70,12 +72,14 @@ REFUSED = [
 ]  # fmt: skip
 
 
+ROWS = [
+    {"id": n + 1, "question": f"سؤال {n}"} | {name: cells[n] for name, cells in COLUMNS.items()}
+    for n in range(5)
+]
+
+
 def test_each_operator_means_what_it_says(model, place):
-    rows = [
-        {"id": n + 1, "question": f"سؤال {n}"} | {name: cells[n] for name, cells in COLUMNS.items()}
-        for n in range(5)
-    ]
-    with Index.build(rows, place, model=model, column="question", answer_column="") as index:
+    with Index.build(ROWS, place, model=model, column="question", answer_column="") as index:
         for where, ids in FOUND:
             found = sorted(match.id for match in index.query("سؤال", where=where))
             assert (where, "".join(found)) == (where, ids)

@@ -25,6 +25,8 @@ def test_two_spellings_of_one_text_can_be_called_different(index):
     assert [match.score for match in index.query("كَيف اطبخ الارز", k=2)] == [1, 1]
     with pytest.raises(QindexError, match="very same"):
         index.set_verdict(RICE, RICE, False)
+    with pytest.raises(QindexError, match="True or False"):
+        index.set_verdict(RICE, PLAIN_RICE, "no")
     index.set_verdict(RICE, PLAIN_RICE, True)
     assert [group.ids for group in index.dedup(threshold=1)] == [["1", "2"]]
     index.clear_verdict(RICE, PLAIN_RICE)

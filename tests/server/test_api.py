@@ -5,10 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import jsonschema
 import pytest
+from fastapi.encoders import jsonable_encoder
 
 from benchmarks.servers import MODERATOR
 from qindex import Index
 from tests import tiny
+from tests.search import test_filters
 from tests.server.conftest import READ_TOKEN, READER, RICE, first_id, in_thread, metric
 
 ROWS = [
@@ -62,26 +64,22 @@ def test_search_answers_exactly_as_the_command_does(client, index, cli):
     assert client.post("/search", json=asked).text + "\n" == line
 
 
-@pytest.mark.parametrize(
-    ("where", "votes"),
-    [
-        ("votes=9", {9}),
-        ("votes<2", {0, 1}),
-        (["votes<=2", "votes!=1"], {0, 2}),
-        (["votes>8", "votes<11"], {9, 10}),
-        (["votes>=25"], {25, 26}),
-        ({"votes": 3}, {3}),
-        ({"votes": [3, "4"], "id": {"!=": "أ/4"}}, {3}),
-        ({"votes": {">": 8, "<=": 10}}, {9, 10}),
-    ],
-)
-def test_a_filter_means_what_it_says(client, where, votes):
-    asked = {"q": RICE, "k": 100, "where": where}
-    replies = [client.post("/search", json=asked)]
-    if not isinstance(where, dict):
-        replies.append(client.get("/search", params=asked))
-    for reply in replies:
-        assert {int(match["metadata"]["votes"]) for match in reply.json()["matches"]} == votes
+def test_a_filter_means_what_it_says(serve, model, place):
+    def replies(where):
+        asked = {"q": "سؤال", "where": where}
+        yield client.post("/search", json=jsonable_encoder(asked, custom_encoder={range: list}))
+        if not isinstance(where, dict):
+            yield client.get("/search", params=asked)
+
+    columns = {"column": "question", "answer_column": ""}
+    with Index.build(test_filters.ROWS, place, model=model, **columns) as index:
+        client = described(serve(index, exposed=list(test_filters.COLUMNS)))
+        for where, ids in test_filters.FOUND:
+            for reply in replies(where):
+                found = sorted(match["id"] for match in reply.json()["matches"])
+                assert (where, "".join(found)) == (where, ids)
+        for where, _ in test_filters.REFUSED:
+            assert all(reply.is_client_error for reply in replies(where)), where
 
 
 def test_concurrent_searches_share_batches_and_each_gets_its_own_answer(serve, index):
