@@ -5,6 +5,7 @@ import random
 from dataclasses import replace
 from itertools import combinations
 
+import pytest
 import torch
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
@@ -69,6 +70,8 @@ def write_csv(path, header, rows):
 def task_recipe(name, backbone=None, **changes):
     """A shipped recipe, shrunk. `changes` are to it or to its architecture."""
     recipe = RECIPES.load(name)
+    if "word_vectors" in recipe.sources:
+        pytest.importorskip("gensim")  # Python 3.14 has none
     small = {"epochs": 2, "batch_pairs": 16, "backbone": str(backbone), "head_sizes": (16, 8)}
     if hasattr(recipe.architecture, "hidden_sizes"):
         small["hidden_sizes"] = tuple(size // 8 for size in recipe.architecture.hidden_sizes)

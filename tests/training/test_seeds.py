@@ -15,6 +15,7 @@ from tests import tiny
 
 
 def test_several_seeds_give_the_columns_that_evaluate_does(cli, pairs_file):
+    pytest.importorskip("gensim")
     Path("small.toml").write_text('base = "onekaggler"\n[architecture]\nhidden_sizes = [8]')
     options = ("--recipe", "small.toml", "--epochs", 1, "--seed", 2, "--seed", 10, "--json")
     trained = json.loads(
