@@ -17,11 +17,14 @@ from qindex.io.pairs import read_labelled_pairs
 from qindex.stores.store import store_at
 from tests import tiny
 from tests.conftest import ROOT, SAMPLE
+from tests.stores.test_postgres import sql
 from tests.test_docs import PAGES, read
 
 PAIRS = ROOT / "data" / "sample_pairs.csv"
 SERVER = "http://127.0.0.1:8000"
-BLOCK_OR_SPAN = re.compile(r"```(\w*)\n(.*?)```|`(qindex [a-z]+ [^-`][^`]*)`", re.DOTALL)
+BLOCK_OR_SPAN = re.compile(
+    r"```(\w*)\n(.*?)```|`(qindex [a-z]+ (?:[^-`][^`]*|[^`]*FILE))`", re.DOTALL
+)
 
 
 def commands_of(page):
@@ -136,7 +139,9 @@ def samples():
     Path("indexes").mkdir()
 
 
-@pytest.mark.parametrize("page", [*filter(commands_of, PAGES)], ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page", [*filter(commands_of, [*PAGES, ROOT / "CHANGELOG.md"])], ids=lambda page: page.stem
+)
 def test_the_commands_run(page, samples, request):
     commands = commands_of(page)
     Index.build(SAMPLE, model="fast").close()
@@ -148,6 +153,9 @@ def test_the_commands_run(page, samples, request):
         reader = Reader(request, stack)
         for words in commands:
             reader.type(words)
+    for kind, block, _ in BLOCK_OR_SPAN.findall(read(page)):
+        if kind == "sql":
+            sql(request.getfixturevalue("postgres"), block.replace("qindex.", "qindex_docs."))
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if "```python" in read(p)], ids=lambda p: p.stem)
