@@ -8,9 +8,9 @@ import typer
 
 from benchmarks.report import print_table
 from qindex import Index, Matcher
-from qindex.io.columns import Columns
 from qindex.io.pairs import read_pairs
 from qindex.io.questions import read_questions
+from qindex.io.schema import Columns
 from qindex.model import torch_network
 from qindex.search.builder import contents_of_corpus, fill
 from qindex.stores.store import store_at

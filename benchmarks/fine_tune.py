@@ -18,8 +18,14 @@ from tqdm import tqdm
 from benchmarks import peers
 from benchmarks.written import GROUPS
 from qindex.files import replacing
-from qindex.io.groups import has_pairs, members_of, read_pairs_or_groups
-from qindex.io.pairs import Pair, labelled_pairs, pairs_of
+from qindex.io.pairs import (
+    Pair,
+    has_pairs,
+    labelled_pairs,
+    members_of,
+    pairs_of,
+    read_pairs_or_groups,
+)
 from qindex.model.saved import CHECKPOINT_FILE
 from qindex.text import normalise
 from qindex.training.dataset import files_in

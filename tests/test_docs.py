@@ -8,7 +8,7 @@ import typer.main
 
 from qindex.cli.app import app
 from qindex.io import roles
-from qindex.io.table import Role
+from qindex.io.roles import Role
 from tests.conftest import ROOT
 from tests.tiny import RECIPES
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from qindex.errors import QindexError
 from qindex.io import roles
-from qindex.io.columns import ColumnFinder
-from qindex.io.groups import label_in
+from qindex.io.pairs import label_in
+from qindex.io.schema import question_column
 from qindex.io.table import Table
 from qindex.text import normalise
 from qindex.types import Flags, Floats
@@ -128,7 +128,7 @@ class GroupedCorpus:
 
 def _grouped_rows(table: Table, split: str | None) -> Iterator[tuple[str, str, bool]]:
     """Each question, its group, and whether it is of the split."""
-    text, group = ColumnFinder(table).question(), table.require(roles.GROUP)
+    text, group = question_column(table), table.require(roles.GROUP)
     marks = table.require(roles.SPLIT) if split else table.find(roles.SPLIT)
     family = table.find(roles.FAMILY)
     for _, cells in table:

@@ -14,8 +14,7 @@ from qindex.evaluation.measures import (
     measure_pairs,
 )
 from qindex.evaluation.vote import VoteMeasures, each_model, measure_vote, score_with_each
-from qindex.io.groups import has_pairs, read_pairs_or_groups
-from qindex.io.pairs import Pair, labelled_pairs, labels_of
+from qindex.io.pairs import Pair, has_pairs, labelled_pairs, labels_of, read_pairs_or_groups
 from qindex.io.reading import Files, each_file
 from qindex.model.device import Device
 from qindex.model.matcher import Matcher

@@ -1,17 +1,18 @@
-"""Files of question pairs, with labels or without."""
+"""Pairs of questions, with labels or without, and groups of duplicates, which imply pairs."""
 
 import logging
 import os
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from qindex.errors import QindexError, some_rows
+from qindex.errors import QindexError
 from qindex.io import roles
-from qindex.io.reading import Files, read_tables
-from qindex.io.records import PYTHON, python_records, records_table
+from qindex.io.reading import Source, items_of, read_tables
+from qindex.io.schema import question_column
 from qindex.io.table import Table
 from qindex.text import fold, normalise
 from qindex.types import Flags
@@ -19,10 +20,17 @@ from qindex.types import Pair as Pair
 
 log = logging.getLogger(__name__)
 
-PairSource: TypeAlias = str | os.PathLike[str] | Iterable[Any]
-
 _LABELS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "نعم"), True)
 _LABELS |= dict.fromkeys(("0", "0.0", "0,0", "false", "no", "لا"), False)
+_MISSING = "skipped for a missing question: {}"
+
+
+class Member(NamedTuple):
+    """Two of one family are duplicates if their group is the same, and otherwise are not."""
+
+    question: str
+    family: tuple[str, str]  # the file, and the value in its family column
+    group: str
 
 
 def questions_of(pairs: Iterable[Pair]) -> list[str]:
@@ -33,9 +41,26 @@ def labels_of(pairs: Iterable[Pair]) -> Flags:
     return np.array([pair.duplicate for pair in pairs], dtype=bool)
 
 
-def read_pairs(files: Files, encoding: str | None = None) -> list[tuple[str, str]]:
-    tables = read_tables(files, roles.FIRST_QUESTION, encoding)
-    return [pair for table in tables for pair in pairs_of(table)]
+def read_pairs(source: Source, encoding: str | None = None) -> list[tuple[str, str]]:
+    """Of files, a DataFrame, or rows: dicts, or two questions."""
+    return [pair for table in _tables(source, 2, encoding) for pair in pairs_of(table)]
+
+
+def read_labelled_pairs(source: Source, encoding: str | None = None) -> list[Pair]:
+    """Of files, a DataFrame, or rows: dicts, or two questions and a label."""
+    return [pair for table in _tables(source, 3, encoding) for pair in labelled_pairs(table)]
+
+
+def _tables(source: Source, width: int, encoding: str | None) -> list[Table]:
+    def named(row: Any) -> Any:
+        if isinstance(row, Mapping | os.PathLike):
+            return row
+        if isinstance(row, str) or not isinstance(row, Collection) or len(row) != width:
+            wanted = "two questions" + " and a label" * (width == 3)
+            raise QindexError(f"{str(row)[:60]!r} is not a pair. Give rows of {wanted}.")
+        return dict(zip(("question1", "question2", "label"), row, strict=False))
+
+    return read_tables(map(named, items_of(source)), roles.FIRST_QUESTION, encoding)
 
 
 def pairs_of(table: Table) -> list[tuple[str, str]]:
@@ -43,55 +68,60 @@ def pairs_of(table: Table) -> list[tuple[str, str]]:
     return [(cells[first], cells[second]) for _, cells in table]
 
 
-def read_labelled_pairs(files: Files, encoding: str | None = None) -> list[Pair]:
-    tables = read_tables(files, roles.FIRST_QUESTION, encoding)
-    return [pair for table in tables for pair in labelled_pairs(table)]
-
-
-def pairs_from(source: PairSource) -> list[tuple[str, str]]:
-    """Of a file, a DataFrame, or rows: dicts, or two questions."""
-    return [pair for table in _tables(source, 2) for pair in pairs_of(table)]
-
-
-def labelled_pairs_from(source: PairSource, encoding: str | None = None) -> list[Pair]:
-    """Of files, a DataFrame, or rows: dicts, or two questions and a label."""
-    return [pair for table in _tables(source, 3, encoding) for pair in labelled_pairs(table)]
-
-
-def _tables(source: PairSource, width: int, encoding: str | None = None) -> list[Table]:
-    def named(row: Any) -> Any:
-        if isinstance(row, Mapping):
-            return row
-        if isinstance(row, str) or not isinstance(row, Collection) or len(row) != width:
-            wanted = "two questions" + " and a label" * (width == 3)
-            raise QindexError(f"{str(row)[:60]!r} is not a pair. Give rows of {wanted}.")
-        return dict(zip(("question1", "question2", "label"), row, strict=False))
-
-    single = isinstance(source, str | os.PathLike)
-    rows = [Path(source)] if single else list(python_records(source))  # type: ignore[arg-type]
-    if all(isinstance(row, os.PathLike) for row in rows):
-        return read_tables(rows, roles.FIRST_QUESTION, encoding)
-    return [records_table(PYTHON, enumerate(map(named, rows), 1), roles.FIRST_QUESTION)]
-
-
 def labelled_pairs(table: Table) -> list[Pair]:
-    places = [table.require(role) for role in (roles.FIRST_QUESTION, roles.SECOND_QUESTION)]
-    label_place = table.require(roles.LABEL)
-    pairs, incomplete = [], []
-    for row, cells in table:
-        first, second = (cells[place] for place in places)
-        label = fold(cells[label_place]).strip()
-        if not normalise(first) or not normalise(second):
-            incomplete.append(row)
-        elif label in _LABELS:
-            pairs.append(Pair(first, second, _LABELS[label]))
+    unlabelled, column, pairs = pairs_of(table), table.require(roles.LABEL), []
+    for (row, cells), texts in zip(table, unlabelled, strict=True):
+        if not all(map(normalise, texts)):
+            table.warnings[_MISSING].append(row)
+        elif (label := label_in(cells[column])) in _LABELS:
+            pairs.append(Pair(*texts, _LABELS[label]))
         else:
             raise QindexError(
-                f"{table.source}, row {row}: {cells[label_place][:40]!r} is not a label. "
+                f"{table.source}, row {row}: {cells[column][:40]!r} is not a label. "
                 "Use 1 and 0, true and false, or yes and no."
             )
-    if incomplete:
-        log.warning("%s: skipped for a missing question: %s.", table.source, some_rows(incomplete))
+    table.report()
     if not pairs:
         raise QindexError(f"There are no pairs in {table.source}. Add rows under its header.")
     return pairs
+
+
+def read_pairs_or_groups(path: Path, encoding: str | None = None) -> Table:
+    either = replace(roles.QUESTION, names=roles.QUESTION.names + roles.FIRST_QUESTION.names)
+    table, *others = read_tables(path, either, encoding)
+    for other in others:
+        log.warning("%s was not read. Save it as a file of its own.", other.source)
+    if not has_pairs(table) and not table.find(roles.GROUP):
+        fix = "Give a file with the columns question1, question2 and label, or question and group"
+        raise QindexError(f"{path} has no labels. {fix}.")
+    return table
+
+
+def has_pairs(table: Table) -> bool:
+    return bool(table.find(roles.FIRST_QUESTION))
+
+
+def label_in(cell: str) -> str:
+    """A label, or the name of a group, a family or a split, however it was typed."""
+    return " ".join(fold(cell).split())
+
+
+def members_of(table: Table) -> list[Member]:
+    """The rows to learn from: not those that a split column keeps for dev or test."""
+    text, group = question_column(table), table.require(roles.GROUP)
+    family, split = table.find(roles.FAMILY) or "", table.find(roles.SPLIT) or ""
+    members: dict[tuple[str, str], Member] = {}
+    for row, cells in table:
+        normalised, kin = normalise(cells[text]), label_in(cells[family])
+        name = label_in(cells[group]) or f"Row {row}"  # a row with no group has no mates
+        member = Member(cells[text], (table.source, kin), name)
+        if not normalised:
+            table.warnings[_MISSING].append(row)
+        elif label_in(cells[split]) not in ("", "train"):
+            table.warnings["skipped for a split other than train: {}"].append(row)
+        elif members.setdefault((normalised, kin), member).group != name:
+            table.warnings["skipped for a question already in another group: {}"].append(row)
+    table.report()
+    if not members:
+        raise QindexError(f"There are no questions to learn from in {table.source}. Add some.")
+    return list(members.values())

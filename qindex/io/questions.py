@@ -1,38 +1,27 @@
 """A corpus: questions with their ids, answers and whatever else their rows hold."""
 
-import io
 import logging
-import os
 import re
 import sqlite3
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from itertools import chain, islice
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from itertools import chain
+from typing import NamedTuple
 
 from qindex import limits
-from qindex.errors import QindexError, some_rows
+from qindex.errors import QindexError
 from qindex.io import roles
-from qindex.io.columns import FIELDS, ColumnFinder, Columns, Schema
-from qindex.io.reading import Files, read_tables, reported
-from qindex.io.records import PYTHON, python_records, records_table
-from qindex.io.table import Role, Table, header_key
+from qindex.io.reading import PYTHON, Source, read_tables
+from qindex.io.roles import header_key
+from qindex.io.schema import FIELDS, Columns, Layout, Schema, layout_of, question_column
+from qindex.io.table import Spool, Table
 from qindex.text import MAX_WORDS, normalise, storable
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 log = logging.getLogger(__name__)
 
 _LOST_WORDS = re.compile(r"\?\?+ \?\?+")
-_NO_QUESTION = "skipped for having no question"
-
-Source: TypeAlias = (
-    "str | os.PathLike[str] | DataFrame | Iterable[str | Mapping[str, Any]] | Iterable[Path]"
-)
+_LONG = f"stored whole, but matched by the first {MAX_WORDS} words only: {{}}"
 
 
 class Question(NamedTuple):
@@ -44,62 +33,8 @@ class Question(NamedTuple):
     metadata: dict[str, str]
 
 
-class _Layout:
-    """A table, and the places of its columns."""
-
-    def __init__(self, table: Table, finder: ColumnFinder, updating: bool) -> None:
-        self.table, self.places, self.metadata = table, finder.places(), finder.metadata()
-        self.skipped = self._check(updating)
-
-    def header(self, field: str) -> str | None:
-        return self.table.columns[self.places[field]] if field in self.places else None
-
-    def __iter__(self) -> Iterator[tuple[int, Question]]:
-        for place, (row, raw) in enumerate(self.table.sparse_rows()):
-            if place not in self.skipped:
-                cells = [cell and storable(cell) for cell in raw]
-                fields = {name: cells[at] for name, at in self.places.items()}
-                others = ((name, cells[at]) for name, at in self.metadata.items())
-                metadata = {name: cell.strip() for name, cell in others if cell is not None}
-                row_id = (fields.get("id") or "").strip()
-                yield row, Question(row_id, fields.get("question"), fields.get("answer"), metadata)
-
-    def describe(self) -> None:
-        source, names = self.table.source, self.table.columns
-        found = [f"{name} '{names[at]}'" for name, at in self.places.items()]
-        found += [f"metadata {', '.join(map(repr, self.metadata))}"] * bool(self.metadata)
-        if len(names) > 1 and source != PYTHON:
-            log.info("Columns of %s: %s.", source, "; ".join(found))
-        for at in set(range(len(names))).difference(self.places.values(), self.metadata.values()):
-            message = "%s: '%s' is left out as private. To keep it, rename it '%s%s'."
-            log.warning(message, source, names[at], roles.METADATA_PREFIX, names[at])
-
-    def _check(self, updating: bool) -> set[int]:
-        """Says which rows are left out or changed, and gives the places of those left out."""
-        source, garbled, skipped = self.table.source, 0, set()
-        notes: dict[str, list[int]] = defaultdict(list)
-        for place, (row, cells) in enumerate(self.table.sparse_rows()):
-            fields = {name: cells[at] for name, at in self.places.items()}
-            text = fields.get("question")
-            if text is None and updating and (fields.get("id") or "").strip():
-                continue
-            limits.check_question(text := text or "", f"The question of {source}, row {row},")
-            garbled += bool(_LOST_WORDS.search(text))
-            if not (normalised := normalise(text)):
-                notes[_NO_QUESTION].append(row)
-                skipped.add(place)
-            elif normalised.count(" ") >= MAX_WORDS:
-                notes[f"stored whole, but matched by the first {MAX_WORDS} words only"].append(row)
-            if storable(whole := "".join(filter(None, cells))) != whole:
-                notes["a NUL or half a character was replaced by \ufffd"].append(row)
-        if garbled > len(self.table) / 2:
-            raise QindexError(
-                f"The letters of {source} became question marks when it was saved. "
-                'Save the original again as "CSV UTF-8".'
-            )
-        for note, rows in notes.items():
-            log.warning("%s: %s: %s.", source, note, some_rows(rows))
-        return skipped
+class _RepeatedIdError(Exception):
+    pass
 
 
 class Corpus:
@@ -110,27 +45,29 @@ class Corpus:
 
     def __init__(self, tables: list[Table], chosen: Columns, schema: Schema | None = None) -> None:
         self._chosen, self._schema = chosen, schema
-        finders: dict[tuple[str, ...], ColumnFinder] = {}  # like headers are read alike
-        self._layouts = []
+        try:
+            self._read(tables, chosen)
+        except _RepeatedIdError as fault:
+            if chosen.id or schema:
+                fix = 'Correct it, or take the rows as new with --id-column ""'
+                raise QindexError(f"{fault}. {fix}.") from None
+            log.warning("%s, so rows get new ids and that column is kept as metadata.", fault)
+            self._read(tables, replace(chosen, id=""))
         for table in filter(len, tables):
-            finder = finders.setdefault(tuple(table.columns), ColumnFinder(table, chosen, schema))
-            self._layouts.append(_Layout(table, finder, updating=schema is not None))
+            _report(table, self._layouts[tuple(table.columns)])
         if not len(self):
-            names = ", ".join(table.source for table in tables)
+            names = ", ".join(table.source for table in tables) or PYTHON
             raise QindexError(f"There are no questions in {names}. Check the rows and --column.")
-        self.next_id = 1  # above every id that is a number
-        self._check_ids()
-        for layout in self._layouts:
-            layout.describe()
 
     def __len__(self) -> int:
-        return sum(len(each.table) - len(each.skipped) for each in self._layouts)
+        return len(self._questions)
 
     def __iter__(self) -> Iterator[Question]:
-        return (question for _, question in chain(*self._layouts))
+        return map(Question._make, self._questions)
 
     def headers(self, field: str) -> list[str]:
-        return list(dict.fromkeys(filter(None, (each.header(field) for each in self._layouts))))
+        columns = (layout.fields.get(field) for layout in self._layouts.values())
+        return list(dict.fromkeys(filter(None, columns)))
 
     def inferred(self, field: str) -> list[str]:
         """Its headers, unless the user or the schema gave them."""
@@ -144,81 +81,84 @@ class Corpus:
         headers = {field: self.headers(field) for field in FIELDS}
         if self._schema:  # only an upgraded one has more to learn, and usual names teach nothing
             headers = {f: h for f, h in headers.items() if not all(map(FIELDS[f].is_named, h))}
-        metadata = chain(old.metadata, *(layout.metadata for layout in self._layouts))
-        return replace(
-            old,
-            headers={**headers, **old.headers},
-            metadata=list(dict.fromkeys(metadata)),
-            trusted_id=self._chosen.id or old.trusted_id,
+        metadata = chain(old.metadata, *(layout.metadata for layout in self._layouts.values()))
+        trusted_id = self._chosen.id or old.trusted_id
+        return Schema(
+            {**headers, **old.headers}, [*dict.fromkeys(metadata)], trusted_id, old.upgraded
         )
 
     @property
     def ids_are_guessed(self) -> bool:
         """Whether they may be only the numbers of the file's rows."""
         trusted = header_key(self.schema.trusted_id)
-        return any(
-            header_key(name) != trusted
-            and (roles.SERIAL.is_named(name) or not roles.ID.is_named(name))
-            for name in self.headers("id")
+        names = (name for name in self.headers("id") if header_key(name) != trusted)
+        return any(roles.SERIAL.is_named(name) or not roles.ID.is_named(name) for name in names)
+
+    def _read(self, tables: list[Table], chosen: Columns) -> None:
+        self._layouts: dict[tuple[str, ...], Layout] = {}  # like headers are read alike
+        self._questions, self.next_id = Spool(), 1  # above every id that is a number
+        with closing(sqlite3.connect("")) as ids:  # on disk, so that memory need not hold them
+            ids.execute("create table ids (id text primary key) without rowid")
+            for table in filter(len, tables):
+                if (header := tuple(table.columns)) not in self._layouts:
+                    self._layouts[header] = layout_of(table, chosen, self._schema or Schema())
+                layout = self._layouts[header]
+                for row, given in _questions(table, layout, updating=bool(self._schema)):
+                    if "id" in layout.fields:
+                        self._check_id(given.id, table, row, ids)
+                    self._questions.append(tuple(given))
+
+    def _check_id(self, value: str, table: Table, row: int, ids: sqlite3.Connection) -> None:
+        where = f"{table.source}, row {row},"
+        if len(value) > limits.ID_CHARACTERS:
+            fix = "Name another column with --id-column"
+            raise limits.past_limit(f"The id of {where}", limits.ID_CHARACTERS, "characters", fix)
+        if not value and self._chosen.id:
+            raise QindexError(f"{where} has no id. Give it one, or leave out --id-column.")
+        if not value:
+            table.warnings["given a number for having no id: {}"].append(row)
+        elif not ids.execute("insert or ignore into ids values (?)", [value]).rowcount:
+            raise _RepeatedIdError(f"{where} repeats the id {value!r}")
+        elif value.isdecimal():
+            self.next_id = max(self.next_id, int(value) + 1)
+
+
+def _questions(table: Table, layout: Layout, updating: bool) -> Iterator[tuple[int, Question]]:
+    """A row that is left out or changed is noted in the table's warnings."""
+    table.warnings.clear()  # of an earlier try
+    garbled = 0
+    for row, raw in table:
+        cells = {column: storable(cell) for column, cell in raw.items()}
+        if cells != raw:
+            table.warnings["a NUL or half a character was replaced by \ufffd: {}"].append(row)
+        fields = {name: cells[column] for name, column in layout.fields.items() if column in cells}
+        metadata = {name: cells[at].strip() for name, at in layout.metadata.items() if at in cells}
+        row_id, text = fields.get("id", "").strip(), fields.get("question", "")
+        limits.check_question(text, f"The question of {table.source}, row {row},")
+        garbled += bool(_LOST_WORDS.search(text))
+        if (normalised := normalise(text)).count(" ") >= MAX_WORDS:
+            table.warnings[_LONG].append(row)
+        if normalised or (updating and row_id and "question" not in fields):
+            yield row, Question(row_id, text or None, fields.get("answer"), metadata)
+        else:
+            table.warnings["skipped for having no question: {}"].append(row)
+    if garbled > len(table) / 2:
+        raise QindexError(
+            f"The letters of {table.source} became question marks when it was saved. "
+            'Save the original again as "CSV UTF-8".'
         )
 
-    def _check_ids(self) -> None:
-        blanks = 0
-        with closing(sqlite3.connect("")) as seen:  # on disk, so that memory need not hold them
-            seen.execute("create table ids (id text primary key) without rowid")
-            for layout in (each for each in self._layouts if "id" in each.places):
-                for row, (value, *_) in layout:
-                    where = f"{layout.table.source}, row {row},"
-                    if len(value) > limits.ID_CHARACTERS:
-                        what, fix = f"The id of {where}", "Name another column with --id-column"
-                        raise limits.past_limit(what, limits.ID_CHARACTERS, "characters", fix)
-                    if not value and self._chosen.id:
-                        raise QindexError(
-                            f"{where} has no id. Give it one, or leave out --id-column."
-                        )
-                    blanks += not value
-                    insert = "insert or ignore into ids values (?)"
-                    if value and not seen.execute(insert, [value]).rowcount:
-                        self._give_up_ids(f"{where} repeats the id {value!r}")
-                        return
-                    self.next_id = max(self.next_id, int(value) + 1 if value.isdecimal() else 0)
-        if blanks:
-            log.warning("Rows with no id: %d.", blanks)
 
-    def _give_up_ids(self, fault: str) -> None:
-        if self._chosen.id or self._schema:
-            raise QindexError(f'{fault}. Correct it, or take the rows as new with --id-column "".')
-        log.warning("%s, so rows get new ids and that column is kept as metadata.", fault)
-        self.next_id = 1
-        for layout in (each for each in self._layouts if "id" in each.places):
-            at = layout.places.pop("id")
-            name = storable(layout.table.columns[at])
-            layout.metadata = {
-                f"{name} ({at + 1})" if name in layout.metadata else name: at
-            } | layout.metadata
-
-
-def read_source(
-    source: Source,
-    key: Role,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    header: bool = True,
-) -> list[Table]:
-    if isinstance(source, Mapping):
-        raise QindexError("One dict is not a corpus. Give a list of dicts, or a DataFrame.")
-    if isinstance(source, io.IOBase):
-        raise QindexError("An open file is not a corpus. Give its path.")
-    items = iter(
-        [Path(source)] if isinstance(source, str | os.PathLike) else python_records(source)
-    )
-    first = list(islice(items, 1))
-    if first and isinstance(first[0], os.PathLike):
-        return read_tables([*first, *items], key, encoding, sheet, header)
-    table = records_table(PYTHON, enumerate(chain(first, items), start=1), key)
-    if first and isinstance(first[0], str) and all(map(os.path.isfile, table.sample[0])):
-        raise QindexError("These strings are the names of files. Give each as a Path.")
-    return [reported(table)]
+def _report(table: Table, layout: Layout) -> None:
+    table.report()
+    found = [f"{name} '{column}'" for name, column in layout.fields.items()]
+    found += [f"metadata {', '.join(map(repr, layout.metadata))}"] * bool(layout.metadata)
+    if len(table.columns) > 1 and table.source != PYTHON:
+        log.info("Columns of %s: %s.", table.source, "; ".join(found))
+    for column in filter(roles.is_private, table.columns):
+        if column not in layout.fields.values():
+            message = "%s: '%s' is left out as private. To keep it, rename it '%s%s'."
+            log.warning(message, table.source, column, roles.METADATA_PREFIX, column)
 
 
 def read_questions(
@@ -229,28 +169,18 @@ def read_questions(
     header: bool = True,
 ) -> Corpus:
     """For a new index."""
-    return Corpus(
-        read_source(source, Schema().key(chosen.question), encoding, sheet, header), chosen
-    )
-
-
-def one_question(
-    text: str, row_id: str | None, answer: str | None, metadata: Mapping[str, object]
-) -> Table:
-    """What is None has no column, so that an update keeps it."""
-    fields = {"question": text, "id": row_id or None, "answer": answer, "metadata": metadata}
-    record = {name: cell for name, cell in fields.items() if cell is not None}
-    return reported(records_table(PYTHON, [(1, record)], roles.QUESTION))
+    tables = read_tables(source, Schema().key(chosen.question), encoding, sheet, header)
+    return Corpus(tables, chosen)
 
 
 def read_queries(
-    files: Files,
+    source: Source,
     column: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
     header: bool = True,
 ) -> Iterator[str]:
     """The question of every row, even an empty one, so that results line up with the files."""
-    tables = read_tables(files, Schema().key(column), encoding, sheet, header)
-    places = [(table, ColumnFinder(table, Columns(column)).question()) for table in tables]
-    return (cells[place] for table, place in places for _, cells in table)
+    tables = read_tables(source, Schema().key(column), encoding, sheet, header)
+    found = [(table, question_column(table, column)) for table in filter(len, tables)]
+    return (cells[question] for table, question in found for _, cells in table)

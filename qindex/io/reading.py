@@ -1,4 +1,4 @@
-"""Opening a user's file, whatever its format and encoding, and choosing among its tables."""
+"""The tables of a user's files or data, whatever their format and encoding."""
 
 import codecs
 import io
@@ -8,28 +8,29 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
+from qindex import limits
 from qindex.errors import QindexError, some_names
-from qindex.io.columns import ColumnFinder
-from qindex.io.delimited import delimited_table
-from qindex.io.grid import filled_rows, grid_table
-from qindex.io.records import cell_text, records_table
-from qindex.io.table import Role, Table, header_key
+from qindex.io import records
+from qindex.io.roles import Role, header_key
+from qindex.io.schema import promise
+from qindex.io.table import Table, row_too_long
 
 log = logging.getLogger(__name__)
 
 Files: TypeAlias = Path | Sequence[Path]
-Part: TypeAlias = tuple[str, Table, bool]  # a sheet or a list, and whether it is a last resort
+Source: TypeAlias = str | os.PathLike[str] | Iterable[Any]  # files, a DataFrame, strings or dicts
 
+PYTHON = "the data"  # in messages, in place of a file's name
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1256"]
 _CHAOS = 0.6  # charset-normalizer's own limit of 0.2 refuses fully vocalised Arabic
-_SAMPLE_BYTES = 1 << 20
+_SAMPLE = 1 << 20
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _UNREAD_FORMATS = (b"%PDF-", b"PAR1", b"\x1f\x8b", b"SQLite format")
 # A question may start as these do, but its line would not end so.
@@ -41,143 +42,137 @@ def each_file(files: Files) -> list[Path]:
     return [Path(files)] if isinstance(files, str | os.PathLike) else list(map(Path, files))
 
 
+def items_of(source: Any) -> Iterator[Any]:
+    """The paths or the rows of a `Source`."""
+    if isinstance(source, Mapping):
+        raise QindexError("One dict is not a table. Give a list of dicts, or a DataFrame.")
+    if isinstance(source, io.IOBase):
+        raise QindexError("An open file is not a table. Give its path.")
+    if hasattr(source, "columns"):  # a DataFrame, told without importing pandas
+        rows = source.itertuples(index=False, name=None)
+        return (dict(zip(source.columns, row, strict=True)) for row in rows)
+    return iter([Path(source)] if isinstance(source, str | os.PathLike) else source)
+
+
 def read_tables(
-    files: Files,
+    source: Source,
     key: Role,
     encoding: str | None = None,
     sheet: str | None = None,
     header: bool = True,
 ) -> list[Table]:
-    """Of files, or standard input for `-`. A header is the row that names the `key` column."""
-    tables = []
-    for path in each_file(files):
-        source = "standard input" if str(path) == "-" else str(path)
-        try:
-            with _seekable(path) as file:
-                parts = list(_parts(source, file, path.suffix.lower(), key, encoding, header))
-        except OSError as error:
-            fix = "Check the path" if error.filename else "Free some space for temporary files"
-            raise QindexError(f"Cannot read {source}: {error.strerror}. {fix}.") from error
-        except UnicodeError as error:
-            raise QindexError(f"Cannot read {source}: {error}. Check --encoding.") from error
-        for table in _choose(source, parts, key, sheet):
-            if header and len(table) and not table.has_header and path.suffix.lower() != ".txt":
-                log.info("%s has no header, so its first row is read as data.", table.source)
-            tables.append(reported(table))
+    """The path `-` is standard input. A header is the row that names the `key` column."""
+    items = items_of(source)
+    first, tables = list(islice(items, 1)), []
+    if first and isinstance(first[0], os.PathLike):
+        for path in map(Path, chain(first, items)):
+            name = "standard input" if str(path) == "-" else str(path)
+            for table in _choose(name, _read_file(name, path, key, encoding, header), key, sheet):
+                if header and len(table) and not table.has_header and path.suffix.lower() != ".txt":
+                    log.info("%s has no header, so its first row is read as data.", table.source)
+                tables.append(table)
+    elif first:
+        tables = [records.add_records(Table(PYTHON), enumerate(chain(first, items), start=1), key)]
+        texts = (text for _, cells in tables[0] for text in cells.values())
+        if isinstance(first[0], str) and all(map(os.path.isfile, texts)):
+            raise QindexError("These strings are the names of files. Give each as a Path.")
+    for table in tables:
+        table.report()
     return tables
 
 
-def reported(table: Table) -> Table:
-    for warning in table.warnings:
-        log.warning("%s: %s.", table.source, warning)
-    return table
-
-
-@contextmanager
-def _seekable(path: Path) -> Iterator[IO[bytes]]:
+def _read_file(name: str, path: Path, key: Role, encoding: str | None, header: bool) -> list[Table]:
     piped = str(path) == "-"
-    with open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped) as file:
-        if file.seekable() and not piped:
-            yield file
-            return
-        with tempfile.TemporaryFile() as copy:
-            shutil.copyfileobj(file, copy)
-            copy.seek(0)
-            yield copy
+    try:
+        with ExitStack() as stack:
+            opened = open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped)  # noqa: SIM115
+            file: IO[bytes] = stack.enter_context(opened)
+            if piped or not file.seekable():
+                shutil.copyfileobj(opened, file := stack.enter_context(tempfile.TemporaryFile()))
+            return list(_parts(name, file, path.suffix.lower(), key, encoding, header))
+    except OSError as error:
+        fix = "Check the path" if error.filename else "Free some space for temporary files"
+        raise QindexError(f"Cannot read {name}: {error.strerror}. {fix}.") from error
+    except UnicodeError as error:
+        raise QindexError(f"Cannot read {name}: {error}. Check --encoding.") from error
 
 
 def _parts(
-    source: str, file: IO[bytes], suffix: str, key: Role, encoding: str | None, header: bool
-) -> Iterator[Part]:
+    name: str, file: IO[bytes], suffix: str, key: Role, encoding: str | None, header: bool
+) -> Iterable[Table]:
+    from qindex.io import sheets
+
+    file.seek(0)
     signature = file.read(16)
     file.seek(0)
     if signature.startswith(_UNREAD_FORMATS):
-        raise QindexError(f"qindex does not read the format of {source}. Save it as XLSX or CSV.")
+        raise QindexError(f"qindex does not read the format of {name}. Save it as XLSX or CSV.")
     if signature.startswith(_WORKBOOKS):
-        from qindex.io.workbook import sheets_of
-
-        for name, rows, hidden in sheets_of(source, file):
-            where = f"{source} (sheet '{name}')"
-            yield name, grid_table(where, filled_rows(rows), key, header), hidden
-        return
-    text = _decoded(source, file, encoding)
-    if _MARKUP.match(start := text.read(1000)):
-        raise QindexError(f"{source} is HTML or XML. Open it in Excel, and save it as XLSX or CSV.")
-    if suffix not in (".json", ".jsonl", ".ndjson") and not _JSON.match(start):
-        yield "", delimited_table(source, text, suffix, key, header), False
-        return
-
-    from qindex.io import json_files
-
+        return sheets.workbook_tables(name, file, key, header)
+    text = _decoded(name, file, encoding)
+    start, lines = text.read(_SAMPLE), _lines(name, text)
+    text.seek(0)
+    if _MARKUP.match(start[:1000]):
+        raise QindexError(f"{name} is HTML or XML. Open it in Excel, and save it as XLSX or CSV.")
+    if suffix not in (".json", ".jsonl", ".ndjson") and not _JSON.match(start[:1000]):
+        return [sheets.text_table(name, start, lines, suffix, key, header)]
     lined = suffix in (".jsonl", ".ndjson") and not start.lstrip().startswith("[")
-    if lined or json_files.has_a_value_on_each_line(text):
-        yield "", records_table(source, json_files.line_values(source, text), key), False
-        return
-    for name, items in json_files.lists_of(source, text, key):
-        where = f"{source} (list '{name}')" if name else source
-        yield name, _list_table(where, iter(items), key, header), True
+    if lined or records.starts_json_lines(start):
+        return [records.add_records(Table(name), records.line_values(name, lines), key)]
+    return records.json_tables(name, text, key, header)
 
 
-def _list_table(source: str, items: Iterator[Any], key: Role, header: bool) -> Table:
-    first = list(islice(items, 1))
-    items = chain(first, items)
-    if not (first and isinstance(first[0], list)):
-        return records_table(source, enumerate(items, start=1), key)
-    rows = (list(map(cell_text, row if isinstance(row, list) else [row])) for row in items)
-    return grid_table(source, filled_rows(rows), key, header)
+def _lines(name: str, text: IO[str]) -> Iterator[str]:
+    """One that is too long is refused before it fills the memory."""
+    for number, line in enumerate(iter(partial(text.readline, limits.ROW_CHARACTERS + 1), ""), 1):
+        if len(line) > limits.ROW_CHARACTERS:
+            raise row_too_long(f"{name}, line {number},")
+        yield line
 
 
-def _choose(source: str, parts: list[Part], key: Role, sheet: str | None) -> list[Table]:
+def _choose(name: str, parts: list[Table], key: Role, sheet: str | None) -> list[Table]:
     """The one that is named; or every visible sheet with questions; or else the likeliest part."""
-    names = [name for name, _, _ in parts]
-    if sheet and any(names):
-        alike = [part for part in parts if header_key(part[0]) == header_key(sheet)]
-        if not alike:
-            raise QindexError(
-                f"{source} has no sheet '{sheet}'; it has: {some_names(names)}. Check --sheet."
-            )
-        return [max(alike, key=lambda part: part[0] == sheet)[1]]
-    parts = [part for part in parts if len(part[1])]
-    if len(parts) < 2:
-        return [parts[0][1] if parts else Table.of(source, [key.names[0]], [])]
+    if sheet and any(names := [table.part for table in parts]):
+        if alike := [table for table in parts if header_key(table.part) == header_key(sheet)]:
+            return [max(alike, key=lambda table: table.part == sheet)]
+        fault = f"has no sheet '{sheet}'; it has: {some_names(names)}"
+        raise QindexError(f"{name} {fault}. Check --sheet.")
+    if len(parts := list(filter(len, parts))) < 2:
+        return parts or [Table(name)]
 
-    promise = {name: ColumnFinder.promise(table, key) for name, table, _ in parts}
-    plain = [part for part in parts if promise[part[0]] == 2]
-    best = [part for part in plain if not part[2]] or plain[:1]
-    best = best or [max(parts, key=lambda part: (promise[part[0]], not part[2], len(part[1])))]
-    headers = [table.columns for _, table, _ in best if table.has_header]
-    chosen = {
-        name: table
-        for name, table, spare in parts
-        if name in [part[0] for part in best]
-        or (not spare and table.has_header and table.columns in headers)
-    }
-    if unread := [f"{name} ({len(table):,})" for name, table, _ in parts if name not in chosen]:
+    odds = {table: promise(table, key) for table in parts}
+    plain = [table for table in parts if odds[table] == 2]
+    best = [table for table in plain if not table.spare] or plain[:1]
+    best = best or [max(parts, key=lambda table: (odds[table], not table.spare, len(table)))]
+    headers = [table.columns for table in best if table.has_header]
+    alike = [table for table in parts if table.has_header and table.columns in headers]
+    chosen = [table for table in parts if table in best or (table in alike and not table.spare)]
+    if unread := [f"{table.part} ({len(table):,})" for table in parts if table not in chosen]:
         message = "%s: the rows of these were not read: %s. To read one, name it with --sheet."
-        log.warning(message, source, some_names(unread))
-    return list(chosen.values())
+        log.warning(message, name, some_names(unread))
+    return chosen
 
 
-def _decoded(source: str, file: IO[bytes], encoding: str | None) -> IO[str]:
+def _decoded(name: str, file: IO[bytes], encoding: str | None) -> IO[str]:
     import charset_normalizer
 
     if not encoding:
-        matches = charset_normalizer.from_bytes(
-            _sample(file), threshold=_CHAOS, cp_isolation=_ENCODINGS
-        )
-        found = matches.best()
+        sample = _sample(file)
+        found = charset_normalizer.from_bytes(
+            sample, threshold=_CHAOS, cp_isolation=_ENCODINGS
+        ).best()
         if found is None or (found.encoding == "cp1256" and _is_garbled_latin(str(found))):
             raise QindexError(
-                f"{source} does not look like UTF-8, UTF-16 or Windows-1256 text. "
+                f"{name} does not look like UTF-8, UTF-16 or Windows-1256 text. "
                 "Save it as CSV in UTF-8, or give --encoding, such as cp1252 for Western Europe's."
             )
         encoding = found.encoding
     file.seek(0)
     try:
-        name = codecs.lookup(encoding).name
-        return io.TextIOWrapper(file, "utf-8-sig" if name == "utf-8" else name, newline="")
+        is_utf8 = codecs.lookup(encoding).name == "utf-8"
+        return io.TextIOWrapper(file, "utf-8-sig" if is_utf8 else encoding, newline="")
     except LookupError as error:
-        raise QindexError(f"Cannot read {source}: {error}. Check --encoding.") from error
+        raise UnicodeError(error) from error
 
 
 def _is_garbled_latin(text: str) -> bool:
@@ -188,7 +183,7 @@ def _is_garbled_latin(text: str) -> bool:
 
 def _sample(file: IO[bytes]) -> bytes:
     """The first megabyte that is not plain ASCII, less any character that its end cuts."""
-    blocks = iter(partial(file.read, _SAMPLE_BYTES), b"")
+    blocks = iter(partial(file.read, _SAMPLE), b"")
     block = next((each for each in blocks if b"\0" in each or not each.isascii()), b"")
-    ends = range(len(block), 0, -2) if len(block) == _SAMPLE_BYTES else ()
+    ends = range(len(block), 0, -2) if len(block) == _SAMPLE else ()
     return block[: next((end for end in ends if block[end - 1] <= ord(" ")), None)]

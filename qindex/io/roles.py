@@ -1,9 +1,37 @@
 """What shows a column's role: its name, or the look of its cells."""
 
 import re
+from dataclasses import dataclass
+from functools import cached_property
 
-from qindex.io.table import Role
 from qindex.text import fold
+
+
+def header_key(name: str) -> str:
+    """A column's name without case, hamza, spaces or marks: `Question_1 ` is `question1`."""
+    return re.sub(r"[\W_]+", "", fold(name)) or name.strip()
+
+
+@dataclass(frozen=True)
+class Role:
+    """What a column is for, and the names that it goes by, best first."""
+
+    names: tuple[str, ...]
+    flag: str | None = None
+    chosen: str | None = None  # the name that the user gave
+    stems: tuple[str, ...] = ()  # a longer name that holds one of these may be its too
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [header_key(name) for name in ([self.chosen] if self.chosen else self.names)]
+
+    def is_named(self, column: str) -> bool:
+        return header_key(column) in self.keys
+
+    def is_hinted(self, column: str) -> bool:
+        key = header_key(column)
+        return key in self.keys or any(header_key(stem) in key for stem in self.stems)
+
 
 QUESTION = Role(
     (
@@ -39,10 +67,7 @@ PAIR_ID = Role(("QuestionPairID", "pair id", "id"))
 GROUP = Role(("group", "intent", "المجموعة"))
 FAMILY = Role(("family",))
 SPLIT = Role(("split",))
-ALL = (
-    *(QUESTION, TITLE, ID, ANSWER, FIRST_QUESTION, SECOND_QUESTION),
-    *(LABEL, PAIR_ID, GROUP, FAMILY, SPLIT),
-)
+ALL = (QUESTION, TITLE, ID, ANSWER, FIRST_QUESTION, SECOND_QUESTION, LABEL, GROUP, FAMILY, SPLIT)
 
 METADATA_PREFIX = "metadata."  # a column so named is metadata, whatever follows
 

@@ -67,7 +67,7 @@ def _ids(tables: list[Table]) -> list[str]:
         ids = {row: cells[at].strip() for row, cells in table}
         if faulty := [row for row, pair_id in ids.items() if not pair_id or uses[pair_id] > 1]:
             raise QindexError(
-                f"{table.source}: {table.columns[at]} is missing or repeated in "
+                f"{table.source}: {at} is missing or repeated in "
                 f"{some_rows(faulty)}. Give each pair its own, or remove the column."
             )
     return list(uses)

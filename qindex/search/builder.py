@@ -14,8 +14,8 @@ from itertools import count
 import numpy as np
 
 from qindex.errors import DamagedError, DamagedModelError, QindexError, UnavailableError
-from qindex.io.columns import Schema
 from qindex.io.questions import Corpus
+from qindex.io.schema import Schema
 from qindex.model.matcher import Matcher
 from qindex.model.saved import SavedModel
 from qindex.search.changes import Encoder, batched, new_row, put, schema_of

@@ -10,9 +10,9 @@ from itertools import count, islice
 from typing import NamedTuple, Self, TypeVar
 
 from qindex.errors import NotFoundError, QindexError, some_names
-from qindex.io.columns import Schema
 from qindex.io.questions import Corpus, Question
 from qindex.io.roles import ANSWER
+from qindex.io.schema import Schema
 from qindex.model.matcher import Matcher
 from qindex.stores.session import Session, StoredRow
 from qindex.text import normalise

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from qindex.errors import QindexError, some_names
 from qindex.io.records import cell_text
-from qindex.io.table import header_key
+from qindex.io.roles import header_key
 from qindex.search.spellings import LONGEST, has_decimal_comma, read_date, read_number
 from qindex.stores.session import ID_FIELD, Cells, Filter, Session, until_changed
 from qindex.text import fold, storable

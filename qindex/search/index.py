@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Self, cast
 
 from qindex import limits
 from qindex.errors import NotFoundError, QindexError
-from qindex.io.columns import Columns
-from qindex.io.pairs import PairSource, labelled_pairs_from, pairs_from
-from qindex.io.questions import Corpus, Source, one_question, read_questions, read_source
+from qindex.io.pairs import read_labelled_pairs, read_pairs
+from qindex.io.questions import Corpus, read_questions
+from qindex.io.reading import Source, read_tables
+from qindex.io.roles import QUESTION
+from qindex.io.schema import Columns
 from qindex.io.table import Table
 from qindex.model.device import Device, choose_device
 from qindex.model.explanation import Explanation, explain
@@ -144,14 +146,12 @@ class Index:
         self._matcher.threshold(threshold)
         return self._search(map(_question, texts), k, threshold, where)
 
-    def compare_many(
-        self, pairs: PairSource, *, threshold: float | None = None
-    ) -> list[Comparison]:
+    def compare_many(self, pairs: Source, *, threshold: float | None = None) -> list[Comparison]:
         """As `Matcher.compare_many`, but a stored verdict overrules the model.
 
         Pairs may also be dicts, a DataFrame or a file, under `question1` and `question2`.
         """
-        found = self.matcher.compare_many(pairs_from(pairs), threshold=threshold)
+        found = self.matcher.compare_many(read_pairs(pairs), threshold=threshold)
         with self._store.reading() as session:
             verdicts = Verdicts(session.verdicts_on(each.question1 for each in found))
         return list(map(verdicts.overrule, found))
@@ -186,7 +186,7 @@ class Index:
         """Insert rows, or update those whose id is there. Columns are read as at the build."""
         with self._store.reading() as session:
             key = changes.schema_of(session).key(column)
-        tables = read_source(source, key, encoding, sheet, header)
+        tables = read_tables(source, key, encoding, sheet, header)
         return self._add(tables, Columns(column, id_column, answer_column), progress=progress)
 
     def add_question(
@@ -198,9 +198,11 @@ class Index:
         metadata: Mapping[str, object] | None = None,
     ) -> changes.Changes:
         require_words(question)
-        table = one_question(question, as_text(id), answer, metadata or {})
-        chosen = Columns(*(name * (name in table.columns) for name in ("question", "id", "answer")))
-        return self._add([table], chosen, by_hand=True)
+        row_id = as_text(id) or None
+        given = {"question": question, "id": row_id, "answer": answer, "metadata": metadata}
+        record = {name: cell for name, cell in given.items() if cell is not None}  # None is kept
+        chosen = Columns(*(name * (name in record) for name in ("question", "id", "answer")))
+        return self._add(read_tables([record], QUESTION), chosen, by_hand=True)
 
     def remove(self, ids: str | int | Iterable[str | int]) -> list[str]:
         """Delete rows, and give their ids. If one is unknown, none is deleted."""
@@ -265,7 +267,7 @@ class Index:
 
     def calibrate(
         self,
-        pairs: PairSource | None = None,
+        pairs: Source | None = None,
         precision: float = 0.9,
         *,
         encoding: str | None = None,
@@ -273,7 +275,7 @@ class Index:
         """Store the threshold that gives this precision on labelled pairs and the verdicts."""
         from qindex.search.calibration import calibrate
 
-        given = [] if pairs is None else labelled_pairs_from(pairs, encoding)
+        given = [] if pairs is None else read_labelled_pairs(pairs, encoding)
         with self._store.writing() as session:
             matcher = self._matcher_of(session)
             found = calibrate(matcher, [*given, *session.verdicts()], precision)

@@ -12,7 +12,7 @@ from types import FrameType
 import uvicorn
 
 from qindex.errors import QindexError, some_names
-from qindex.io.table import header_key
+from qindex.io.roles import header_key
 from qindex.search.index import Index
 from qindex.server.app import create_app
 from qindex.server.connections import Connection

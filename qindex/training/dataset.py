@@ -8,8 +8,14 @@ from itertools import chain
 from pathlib import Path
 
 from qindex.errors import QindexError
-from qindex.io.groups import has_pairs, members_of, read_pairs_or_groups
-from qindex.io.pairs import Pair, labelled_pairs, read_pairs
+from qindex.io.pairs import (
+    Pair,
+    has_pairs,
+    labelled_pairs,
+    members_of,
+    read_pairs,
+    read_pairs_or_groups,
+)
 from qindex.stores.store import Location, store_at
 from qindex.text import normalise
 from qindex.training.examples import Examples

@@ -8,8 +8,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from qindex.io.groups import Member
-from qindex.io.pairs import Pair, questions_of
+from qindex.io.pairs import Member, Pair, questions_of
 from qindex.model.spelling import Speller, measure_idf
 from qindex.text import normalise
 from qindex.training.augmentation import connected

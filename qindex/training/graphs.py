@@ -6,8 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, depth_first_order
 
-from qindex.io.groups import Member
-from qindex.io.pairs import Pair
+from qindex.io.pairs import Member, Pair
 from qindex.training.examples import Examples, families_of
 from qindex.types import Floats, Integers
 

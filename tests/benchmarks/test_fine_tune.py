@@ -10,8 +10,7 @@ from transformers import PreTrainedTokenizerFast
 
 from benchmarks import fine_tune, peers
 from benchmarks.fine_tune import Example, examples_of
-from qindex.io.groups import Member
-from qindex.io.pairs import Pair
+from qindex.io.pairs import Member, Pair
 from qindex.training.examples import Examples
 from tests import tiny
 from tests.conftest import ROOT

@@ -8,7 +8,8 @@ from qindex.evaluation.measures import (
     SearchMeasures,
     measure_pairs,
 )
-from qindex.io.table import Table
+from qindex.io.reading import read_tables
+from qindex.io.roles import QUESTION
 from tests import tiny
 
 
@@ -20,8 +21,8 @@ def test_f1_is_of_the_duplicate_label():
 
 def test_test_rows_with_mates_are_asked_and_do_not_find_themselves():
     rows = ["a 1 test", "b 1 test", "c 1 train", "d 2 test", "e  test", "f  test"]
-    cells = enumerate(row.split(" ") for row in rows)
-    corpus = GroupedCorpus.from_tables([Table.of("corpus", ["question", "group", "split"], cells)])
+    records = [dict(zip(["question", "group", "split"], r.split(" "), strict=True)) for r in rows]
+    corpus = GroupedCorpus.from_tables(read_tables(records, QUESTION))
     assert corpus.asked == [0, 1]
     assert corpus.measure([[0, 2, 1], [1, 3, 0]]) == SearchMeasures(2, 0.5, 0.75)
 

@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from qindex import QindexError
-from qindex.io.columns import Columns
 from qindex.io.questions import read_questions
+from qindex.io.schema import Columns
 from qindex.io.writing import write_table
 
 WORDS = st.sampled_from(

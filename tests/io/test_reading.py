@@ -12,9 +12,9 @@ import pytest
 import xlsxwriter
 
 from qindex import QindexError
-from qindex.io.columns import Columns
 from qindex.io.pairs import Pair, read_labelled_pairs
 from qindex.io.questions import read_queries, read_questions
+from qindex.io.schema import Columns
 
 CLEAN = 'id,question,answer\n007,كيف أطبخ الأرز؟,"اغسله, ثم\nاسلقه"\n8,ما عاصمة المغرب؟,الرباط\n'
 ROWS = [("007", "كيف أطبخ الأرز؟", "اغسله, ثم\nاسلقه"), ("8", "ما عاصمة المغرب؟", "الرباط")]

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from qindex import QindexError
-from qindex.io.groups import Member, members_of, read_pairs_or_groups
-from qindex.io.pairs import Pair, questions_of
+from qindex.io.pairs import Member, Pair, members_of, questions_of, read_pairs_or_groups
 from qindex.training.augmentation import augment
 from qindex.training.batches import draw_batches
 from qindex.training.dataset import DataFiles, load_dataset

@@ -1,23 +1,24 @@
-"""A table from rows of cells, among which its header has yet to be found."""
+"""Which row of a sheet is its header, and the records under it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
 from statistics import median_high
 from typing import TypeAlias
 
-from qindex.errors import QindexError, some_rows
+from qindex.errors import QindexError
 from qindex.io import roles
-from qindex.io.roles import asks, could_be_name, is_value
-from qindex.io.table import Role, Row, Table, header_key
+from qindex.io.roles import Role, asks, could_be_name, header_key, is_value
+from qindex.io.table import Table
 
-Opening: TypeAlias = Mapping[int, list[str]]  # the first rows that are not blank, by number
+Rows: TypeAlias = Iterable[list[str]]
+Opening: TypeAlias = dict[int, list[str]]  # the first rows that are not blank, by number
 
 OPENING_ROWS = 50
 _IF_DATA = "If that is a question, add --no-header"
 
 
-def filled_rows(rows: Iterable[list[str]]) -> Iterator[Row]:
-    return (row for row in enumerate(rows, start=1) if filled(row[1]))
+def numbered(rows: Rows) -> Iterator[tuple[int, list[str]]]:
+    return ((row, cells) for row, cells in enumerate(rows, start=1) if any(map(str.strip, cells)))
 
 
 def filled(cells: list[str]) -> int:
@@ -29,70 +30,62 @@ def known_names(cells: list[str], key: Role) -> int:
     return len(names.intersection(chain(*(role.keys for role in (key, *roles.ALL)))))
 
 
-def grid_table(
-    source: str, rows: Iterator[Row], key: Role, header: bool = True, separator: str = ""
-) -> Table:
+def add_rows(table: Table, rows: Rows, key: Role, header: bool, separator: str = "") -> Table:
     """With a `separator`, the rows are of a text file, where a stray one shifts the cells."""
-    opening = dict(islice(rows, OPENING_ROWS))
+    rest = numbered(rows)
+    opening = dict(islice(rest, OPENING_ROWS))
     top = header_row(opening, key) if header else 0
-    names = opening.get(top, [])
-    lower = opening[top + 1] if top and _continues(names, opening.get(top + 1, [])) else []
-    start = top + 1 + bool(lower) if top or not header else _first_data_row(opening)
-    columns, repeats = _column_names(names, lower, key), []
-    named = len(columns)
+    start = (top or _first_data_row(opening)) if header else 0
+    names = opening.pop(top, [])
+    lower = opening.pop(top + 1) if top and _continues(names, opening.get(top + 1, [])) else []
+    columns = _column_names(names, lower, key)
+    if not top and all(_width(cells) == 1 for cells in opening.values()):
+        columns = [key.names[0]]
+    table.columns, table.has_header = dict.fromkeys(columns), bool(top)
+    if top and not known_names(names, key):
+        table.warnings["taken for the header: {}. " + _IF_DATA].append(top)
 
-    def body() -> Iterator[Row]:
-        for row, cells in chain(opening.items(), rows):
-            if row < start:
-                continue
-            if top and [cells[0].lstrip("\ufeff"), *cells[1:]] == names:
-                repeats.append(row)
-                continue
+    named = len(columns)
+    for row, cells in chain(opening.items(), rest):
+        if row < start:
+            table.warnings["skipped for being above the table: {}. " + _IF_DATA].append(row)
+        elif [cells[0].lstrip("\ufeff"), *cells[1:]] == names:
+            table.warnings["skipped for repeating the header: {}"].append(row)
+        else:
             width = _width(cells)
             # Past the header, an empty cell is harmless, unless a space shows a cut sentence.
             spills = separator and top and len(cells) > len(names)
             if spills and (width > named or any(cell[:1] == " " for cell in cells[1:])):
                 raise QindexError(
-                    f"{source}, row {row}: {max(width, named + 1)} cells under {named} columns. "
-                    f"Put quotation marks around text that contains {separator!r}."
+                    f"{table.source}, row {row}: {max(width, named + 1)} cells under {named} "
+                    f"columns. Put quotation marks around text that contains {separator!r}."
                 )
-            columns.extend(f"column {place + 1}" for place in range(len(columns), width))
-            yield row, cells[: len(columns)]
-
-    table = Table.of(source, columns, body())
-    table.has_header = bool(top)
-    if not top and len(columns) < 2:
-        columns[:] = key.names[:1]
-    if above := [row for row in opening if row < (top or start)]:
-        table.warnings.append(f"skipped for being above the table: {some_rows(above)}. {_IF_DATA}")
-    if top and not known_names(names, key):
-        table.warnings.append(f"taken for the header: row {top}. {_IF_DATA}")
-    if repeats:
-        table.warnings.append(f"skipped for repeating the header: {some_rows(repeats)}")
+            if width > len(columns):
+                columns = _column_names(columns + [""] * (width - len(columns)), [], key, width)
+            table.add(row, dict(zip(columns, cells, strict=False)))
     return table
 
 
 def header_row(rows: Opening, key: Role) -> int:
-    """Its number, or 0 if there is none."""
+    """Its number, or 0 if there is none. The surest sign comes first."""
     width = median_high([*map(filled, rows.values())] or [0])
-    candidates, questions = [], 0
-    for number, cells in rows.items():
-        if known_names(cells, key) > 1:
-            return number
-        candidates.append(number)
-        if (questions := questions + any(map(asks, cells))) > 1:  # a title may ask too
-            break
-    for number in candidates:
-        if filled(rows[number]) >= min(width, 2) and _names_the_key(rows, number, key):
-            return number
-    full = [number for number in candidates if _width(rows[number]) >= width][:2]
+    asking = (row for row, cells in rows.items() if any(map(asks, cells)))
+    last = next(islice(asking, 1, None), max(rows, default=0))  # a title may ask too
+    candidates = [row for row in rows if row <= last]
+    for row in candidates:
+        if known_names(rows[row], key) > 1:
+            return row
+    for row in candidates:
+        if filled(rows[row]) >= min(width, 2) and _names_the_key(rows, row, key):
+            return row
+    full = [row for row in candidates if _width(rows[row]) >= width][:2]
     if width < 2 or not full:  # alone, "Question three" could well be a question
-        return next((n for n in full[:1] if known_names(rows[n], key)), 0)
-    for number in full:
-        cells = [cell for cell in rows[number] if could_be_name(cell)]
+        return next((row for row in full[:1] if known_names(rows[row], key)), 0)
+    for row in full:
+        cells = filter(could_be_name, rows[row])
         hinted = any(role.is_hinted(cell) for cell in cells for role in roles.ALL)
-        if _heads_numbers(rows, number) or (hinted and not any(map(is_value, rows[number]))):
-            return number
+        if _heads_numbers(rows, row) or (hinted and not any(map(is_value, rows[row]))):
+            return row
     return full[0] if all(map(could_be_name, rows[full[0]])) and not _recurs(rows, full[0]) else 0
 
 
@@ -116,10 +109,8 @@ def _recurs(rows: Opening, number: int) -> bool:
 def _heads_numbers(rows: Opening, number: int) -> bool:
     """Whether it has a word over a column of numbers or dates, as a form's prompts do."""
     starts = [[cell.strip()[:1] for cell in row] for at, row in rows.items() if at >= number]
-    return any(
-        top.isalpha() and rest and all(map(str.isdigit, rest))
-        for top, *rest in zip(*starts, strict=False)
-    )
+    columns = zip(*starts, strict=False)
+    return any(top.isalpha() and rest and all(map(str.isdigit, rest)) for top, *rest in columns)
 
 
 def _continues(upper: list[str], lower: list[str]) -> bool:
@@ -127,24 +118,23 @@ def _continues(upper: list[str], lower: list[str]) -> bool:
     cells = list(zip_longest(upper, lower, fillvalue=""))
     spans = {at for at in range(1, len(cells)) if not cells[at][0] and cells[at][1]}
     others = (two for at, two in enumerate(cells) if not spans & {at, at + 1})
-    return (
-        0 < len(spans) < filled(lower)
-        and all(map(could_be_name, lower))
-        and all(below in ("", above) for above, below in others)
-    )
+    agree = all(below in ("", above) for above, below in others)
+    return agree and 0 < len(spans) < filled(lower) and all(map(could_be_name, lower))
 
 
-def _column_names(upper: list[str], lower: list[str], key: Role) -> list[str]:
-    """Every column needs a name of its own, or its cells would be lost from the metadata."""
+def _column_names(upper: list[str], lower: list[str], key: Role, width: int = 0) -> list[str]:
+    """Every column needs a name of its own, or its cells would be lost."""
     names: dict[str, None] = {}
-    group = ""
+    group, width = "", max(width, _width(upper), _width(lower))
     cells = zip_longest(map(str.strip, upper), map(str.strip, lower), fillvalue="")
-    for place, (name, below) in enumerate(islice(cells, max(_width(upper), _width(lower))), 1):
+    for place, (name, below) in enumerate(islice(cells, width), start=1):
         group = name or group
         if below not in ("", name):
             name = below if known_names([below], key) else f"{group} {below}".strip()
         name = name or f"column {place}"
-        names[f"{name} ({place})" if name in names else name] = None
+        while name in names:
+            name = f"{name} ({place})"
+        names[name] = None
     return list(names)
 
 
