@@ -22,7 +22,7 @@ class ExactStore(FolderStore):
 class _Exact(Neighbours):
     def __init__(self, folder: Path, session: Session) -> None:
         super().__init__(folder, on_gpu=False)
-        self.flat = exact_index(session, session.about.vector_size, session.about.next_text)
+        self.flat = exact_index(session, session.meta.vector_size, session.meta.next_text)
 
     def nearest(
         self, session: Session, vectors: Floats, count: int, where: Filter, within: float | None

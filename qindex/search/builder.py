@@ -19,7 +19,7 @@ from qindex.io.schema import Schema
 from qindex.model.matcher import Matcher
 from qindex.model.saved import SavedModel
 from qindex.search.changes import Encoder, batched, new_row, put, schema_of
-from qindex.stores.session import About, Session, StoredModel, StoredRow, Verdict
+from qindex.stores.session import IndexMeta, Session, StoredModel, StoredRow, Verdict
 from qindex.stores.sqlite import SqliteFile
 from qindex.stores.store import Store
 from qindex.types import Floats
@@ -45,7 +45,7 @@ def model_of(session: Session) -> SavedModel:
         model = SavedModel.parse(*session.model())
     except DamagedModelError as error:
         raise DamagedError(session.location, "its model cannot be read") from error
-    if model.fingerprint != session.about.fingerprint:
+    if model.fingerprint != session.meta.fingerprint:
         raise DamagedError(session.location, "its vectors are of another model")
     return model
 
@@ -87,14 +87,14 @@ def contents_of_index(source: Session, matcher: Matcher) -> Contents:
         text_ids = source.numbers_of(texts)
         return source.vectors(np.array([text_ids[text] for text in texts]))
 
-    encoder, same = Encoder.of(matcher), matcher.model.fingerprint == source.about.fingerprint
+    encoder, same = Encoder.of(matcher), matcher.model.fingerprint == source.meta.fingerprint
     return Contents(
         matcher.model,
         encoder._replace(encode=stored_vectors) if same else encoder,
         source.all_rows(),
         source.counts()[0],
         schema_of(source),
-        int(source.about.next_id),
+        int(source.meta.next_id),
         source.verdicts(),
     )
 
@@ -107,7 +107,7 @@ def check_vacant(store: Store) -> None:
 
 
 def fill(draft: SqliteFile, contents: Contents, progress: bool) -> None:
-    about = About(
+    meta = IndexMeta(
         revision=uuid.uuid4().hex,
         built=datetime.now(UTC).isoformat(timespec="seconds"),
         fingerprint=contents.model.fingerprint,
@@ -116,8 +116,8 @@ def fill(draft: SqliteFile, contents: Contents, progress: bool) -> None:
         schema=contents.schema.stored(),
         vector_size=contents.model.vector_size,
     )
-    if not (earlier_texts := _resume(draft, about, contents.model)):
-        draft.create(about, StoredModel(contents.model.settings, contents.model.weights))
+    if not (earlier_texts := _resume(draft, meta, contents.model)):
+        draft.create(meta, StoredModel(contents.model.settings, contents.model.weights))
     with progress_bar(contents.count, progress) as advance:
         for batch in batched(contents.rows):
             with draft.writing() as session:
@@ -156,17 +156,17 @@ def progress_bar(total: int, shown: bool) -> Iterator[Callable[[int], object]]:
         yield bar.update
 
 
-def _resume(draft: SqliteFile, about: About, model: SavedModel) -> int:
+def _resume(draft: SqliteFile, meta: IndexMeta, model: SavedModel) -> int:
     """Empty a draft of all but its texts, if they are of this model. Gives how many there are."""
     with suppress(DamagedError):
         if draft.path.exists():
             with draft.writing() as session:
-                texts = session.about.next_text
-                if texts and session.about.fingerprint == model.fingerprint:
+                texts = session.meta.next_text
+                if texts and session.meta.fingerprint == model.fingerprint:
                     log.info("Resuming a build that had encoded %s texts.", f"{texts:,}")
                     session.run("delete from questions")
                     session.run("delete from verdicts")
-                    session.note(**asdict(replace(about, next_text=texts)))
+                    session.update_meta(**asdict(replace(meta, next_text=texts)))
                     session.set_model_settings(model.settings)
                     return texts
     return 0

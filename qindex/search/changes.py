@@ -61,8 +61,8 @@ def batched(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
 
 def schema_of(session: Session) -> Schema:
     """An index of format 2 recorded only its metadata's columns, and whether it has answers."""
-    if session.about.schema:
-        return Schema.parse(session.about.schema, session.columns)
+    if session.meta.schema:
+        return Schema.parse(session.meta.schema, session.columns)
     has_answers = session.counts()[2]
     return Schema({} if has_answers else {"answer": []}, session.columns, upgraded=True)
 
@@ -80,7 +80,7 @@ def put(session: Session, rows: Sequence[StoredRow], encoder: Encoder) -> None:
         text_ids |= session.add_texts(new, encoder.encode(new))
     session.put_rows(row._replace(text=text_ids[t]) for row, t in zip(rows, texts, strict=True))
     made_up = (int(row.id) + 1 for row in rows if row.made_up)
-    session.note(next_id=str(max([int(session.about.next_id), *made_up])))
+    session.update_meta(next_id=str(max([int(session.meta.next_id), *made_up])))
 
 
 def remove(session: Session, ids: Sequence[str]) -> None:
@@ -103,19 +103,19 @@ class Addition:
         self._is_export = not by_hand and _is_export(session, corpus)
         self._last_before = session.last_position()
         self._positions = count(self._last_before + 1)
-        self._free_ids = count(max(int(session.about.next_id), corpus.next_id))
+        self._free_ids = count(max(int(session.meta.next_id), corpus.next_id))
         self._ids: dict[str, list[str]] = {"added": [], "updated": [], "unchanged": []}
         self._left_texts: set[int] = set()
         self._moved: list[str] = []
         self._unknown: list[str] = []
 
     def run(self, advance: Callable[[int], object]) -> Changes:
-        session, corpus, first_text = self._session, self._corpus, self._session.about.next_text
+        session, corpus, first_text = self._session, self._corpus, self._session.meta.next_text
         self._check_inferred_answers()
-        session.note(
+        session.update_meta(
             schema=(schema_of(session) if self._by_hand else self._schema).stored(),
             columns=json.dumps(self._schema.metadata),
-            next_id=str(max(int(session.about.next_id), corpus.next_id)),
+            next_id=str(max(int(session.meta.next_id), corpus.next_id)),
         )
         # Rows with ids go first, since they may change a row that one without would repeat.
         for has_id, rows_for in ((True, self._by_id), (False, self._by_content)):
@@ -129,7 +129,7 @@ class Addition:
         if self._unknown:
             message = "Rows skipped for having a new id and no question (%d): %s."
             log.warning(message, len(self._unknown), some_names(self._unknown))
-        return Changes(**self._ids, encoded=session.about.next_text - first_text)
+        return Changes(**self._ids, encoded=session.meta.next_text - first_text)
 
     def _by_id(self, batch: list[Question]) -> Iterator[StoredRow]:
         stored = self._session.rows_by_id(given.id for given in batch)

@@ -296,7 +296,7 @@ class Index:
                 fingerprint=model.fingerprint,
                 threshold=model.threshold,
                 format=session.format,
-                built=session.about.built,
+                built=session.meta.built,
                 verdicts=verdicts,
                 columns=session.columns,
             )

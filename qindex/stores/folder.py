@@ -42,9 +42,9 @@ class FolderStore:
             with suppress(UnavailableError, OSError):  # the change is safe; searches cost more
                 if session.removed:
                     self._draft.delete()  # an interrupted build's, which may have their text
-                due = snapshots.is_due(session.about, self._folder)
+                due = snapshots.is_due(session.meta, self._folder)
                 self._clear_all_but(
-                    self._take_snapshot(self._file) if due else session.about.snapshot
+                    self._take_snapshot(self._file) if due else session.meta.snapshot
                 )
 
     def salvaging(self) -> AbstractContextManager[Session]:
@@ -95,7 +95,9 @@ class FolderStore:
         with file.reading() as session:
             removed = snapshots.take(session, self._folder, name)
         with file.writing() as session:
-            session.note(snapshot=name, snapshot_end=session.about.next_text, removed_texts=removed)
+            session.update_meta(
+                snapshot=name, snapshot_end=session.meta.next_text, removed_texts=removed
+            )
         return name
 
     def _clear_all_but(self, snapshot: str) -> None:

@@ -30,8 +30,8 @@ class GpuSearch:
         if len(vectors) < LEAST_QUERIES or count > _MOST_NEIGHBOURS:
             return None
         with self._lock:
-            if self._snapshot != session.about.snapshot:
-                self._snapshot, self._index = session.about.snapshot, None  # frees its memory
+            if self._snapshot != session.meta.snapshot:
+                self._snapshot, self._index = session.meta.snapshot, None  # frees its memory
                 self._index = _load(session, vectors.shape[1])
             return None if self._index is None else self._index.search(vectors, count)
 
@@ -41,7 +41,7 @@ def _load(session: Session, size: int) -> faiss.Index | None:
         log.warning("FAISS is searching on the CPU. For the GPU, swap faiss-cpu for faiss-gpu.")
         return None
     try:
-        exact = snapshots.exact_index(session, size, session.about.snapshot_end)
+        exact = snapshots.exact_index(session, size, session.meta.snapshot_end)
         options = faiss.GpuMultipleClonerOptions()
         options.useFloat16 = True  # as they are stored, so nothing is lost
         return faiss.index_cpu_to_all_gpus(exact, options, ngpu=1)

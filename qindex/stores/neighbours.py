@@ -77,7 +77,7 @@ class Neighbours:
                     allowed is None and self._gpu and self._gpu.search(session, vectors, wanted)
                 )
                 found.append(on_gpu or _search(loaded.index, vectors, wanted, probes, allowed))
-            if session.about.removed_texts:
+            if session.meta.removed_texts:
                 for _, numbers in found:
                     living = list(session.forms(np.unique(numbers).tolist()))
                     numbers[~np.isin(numbers, living)] = -1
@@ -88,12 +88,12 @@ class Neighbours:
 
     def _current(self, session: "SqliteSession") -> Vectors:
         """A read keeps those that it began with, so a writer's new file costs it nothing."""
-        about, held = session.about, session.vectors_held
-        version = about.revision, about.snapshot
+        meta, held = session.meta, session.vectors_held
+        version = meta.revision, meta.snapshot
         if held and held.version == version:
             return held
         with self._lock:
-            loading = self._loading.setdefault(about.snapshot, threading.Lock())
+            loading = self._loading.setdefault(meta.snapshot, threading.Lock())
         with loading:
             latest = self.latest
             if not (latest and latest.version == version):
@@ -101,7 +101,7 @@ class Neighbours:
                 usable = [file for file in files if file[0] in version]
                 name, index = usable[0] if usable else snapshots.load(session, self._folder)
                 # All are read again, since a restored backup gives the same ids to other texts.
-                late = list(session.vectors_between(about.snapshot_end, about.next_text))
+                late = list(session.vectors_between(meta.snapshot_end, meta.next_text))
                 numbers, vectors = zip(*late, strict=True) if late else ([[]], [[]])
                 latest = Vectors(
                     version, name, index, np.concatenate(numbers), np.concatenate(vectors)

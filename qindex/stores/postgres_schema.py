@@ -94,18 +94,18 @@ def upgrade(session: PostgresSession, schema: str) -> None:
 
 
 def _fill(session: PostgresSession, schema: str, draft: SqliteSession) -> None:
-    cursor, size = session.connection.cursor(), draft.about.vector_size
+    cursor, size = session.connection.cursor(), draft.meta.vector_size
     for table, columns in _TABLES.items():
         session.run(f"create table {schema}.{table} ({columns.format(size=size)})")
     # Or PostgreSQL would keep a vector out of line, and fetch it apart for every distance.
     session.run(f"alter table {schema}.texts alter vector set storage plain")
     _guard_graph(session, f"{schema}.texts")
-    about = (*astuple(draft.about), INDEX_FORMAT)
-    session.run(f"insert into {schema}.about values ({', '.join('?' * len(about))})", *about)
+    meta = (*astuple(draft.meta), INDEX_FORMAT)
+    session.run(f"insert into {schema}.about values ({', '.join('?' * len(meta))})", *meta)
     session.run(f"insert into {schema}.model values (?, ?)", *draft.model())
     with cursor.copy(f"copy {schema}.texts from stdin (format binary)") as copy:
         copy.set_types(["int8", "text", "halfvec"])
-        for numbers, vectors in draft.vectors_between(0, draft.about.next_text):
+        for numbers, vectors in draft.vectors_between(0, draft.meta.next_text):
             forms = draft.forms(numbers.tolist())
             for number, vector in zip(numbers.tolist(), session.pack(vectors), strict=True):
                 copy.write_row((number, forms[number], vector))

@@ -86,7 +86,7 @@ class PostgresSession(Session):
     def _nearest_allowed(self, vector: Floats, count: int, where: Filter) -> list[int]:
         allowed = self.texts_where(where)
         if len(allowed) > FEW_TEXTS:
-            wanted = min(2 * count * self.about.next_text // len(allowed), _MOST_EFFORT)
+            wanted = min(2 * count * self.meta.next_text // len(allowed), _MOST_EFFORT)
             found = np.array(self._nearest(vector, wanted, {}), np.int64)
             if len(kept := found[np.isin(found, allowed)]) >= count:
                 return list(kept[:count])

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from qindex.errors import DamagedError, UnavailableError
-from qindex.stores.session import About, StoredRow, Verdict
+from qindex.stores.session import IndexMeta, StoredRow, Verdict
 from qindex.stores.sqlite import SqliteFile, SqliteSession
 
 log = logging.getLogger(__name__)
@@ -19,15 +19,15 @@ _STEPS = 10_000  # a gap is crossed a row at a time, and past this many rows eve
 
 class _Salvage(SqliteSession):
     @cached_property
-    def about(self) -> About:
+    def meta(self) -> IndexMeta:
         with suppress(DamagedError):
-            return super().about
-        return About(revision="", built="", fingerprint="")
+            return super().meta
+        return IndexMeta(revision="", built="", fingerprint="")
 
     @cached_property
     def columns(self) -> list[str]:
         with suppress(DamagedError):
-            if self.about.revision:
+            if self.meta.revision:
                 return super().columns
         return list(dict.fromkeys(name for row in self.all_rows() for name in row.metadata))
 

@@ -58,13 +58,15 @@ Filter: TypeAlias = Mapping[str, Cells]  # by column
 
 
 @dataclass(frozen=True)
-class About:
+class IndexMeta:
+    """The metadata of the index itself: the one row of the table `about`."""
+
     revision: str  # a new one with every change
     built: str
     fingerprint: str
     next_id: str = "1"  # as text, since a user's id may be any number
     next_text: int = 0
-    columns: str = "[]"  # of the metadata, as JSON
+    columns: str = "[]"  # of the rows' metadata, as JSON
     snapshot: str = ""  # it names the FAISS file
     snapshot_end: int = 0  # which has the texts numbered below this
     removed_texts: int = 0  # and at most this many that are gone
@@ -130,7 +132,7 @@ def check_format(location: str, stored: int) -> None:
 def until_changed(size: int) -> Callable[[Function], Function]:
     """Cache a function of a session, by the index's revision and the other arguments."""
     cache = cached(
-        LRUCache(size), lambda first, *rest: (first.about.revision, rest), threading.Lock()
+        LRUCache(size), lambda first, *rest: (first.meta.revision, rest), threading.Lock()
     )
     return cast("Callable[[Function], Function]", cache)
 
@@ -191,7 +193,7 @@ class Session(ABC):
 
     def index_terms(self) -> None:
         """Of every text, in the new tables of an index that is being upgraded."""
-        for start in range(0, self.about.next_text, _AT_ONCE):
+        for start in range(0, self.meta.next_text, _AT_ONCE):
             self._add_terms(self.forms(range(start, start + _AT_ONCE)))
 
     def upgrade(self) -> None:
@@ -205,16 +207,16 @@ class Session(ABC):
         self.format = INDEX_FORMAT
 
     @cached_property
-    def about(self) -> About:
-        columns = ", ".join(self._column(field.name) for field in fields(About))
-        return About(*self.one(f"select {columns} from about"))
+    def meta(self) -> IndexMeta:
+        columns = ", ".join(self._column(field.name) for field in fields(IndexMeta))
+        return IndexMeta(*self.one(f"select {columns} from about"))
 
     @cached_property
     def columns(self) -> list[str]:
-        return list(self._parsed(self.about.columns, list))
+        return list(self._parsed(self.meta.columns, list))
 
-    def note(self, **changes: Any) -> None:
-        self.about = replace(self.about, **changes)
+    def update_meta(self, **changes: Any) -> None:
+        self.meta = replace(self.meta, **changes)
         vars(self).pop("columns", None)
         settings = ", ".join(f"{name} = ?" for name in changes)
         self.run(f"update about set {settings}", *changes.values())
@@ -280,11 +282,11 @@ class Session(ABC):
         return np.unique(np.array(found, dtype=np.int64))
 
     def add_texts(self, forms: Sequence[str], vectors: Floats) -> dict[str, int]:
-        numbers = {form: number for number, form in enumerate(forms, self.about.next_text)}
+        numbers = {form: number for number, form in enumerate(forms, self.meta.next_text)}
         rows = zip(numbers.values(), forms, self.pack(vectors), strict=True)
         self.run_each("insert into texts (number, canonical, vector) values (?, ?, ?)", rows)
         self._add_terms({number: form for form, number in numbers.items()})
-        self.note(next_text=self.about.next_text + len(forms))
+        self.update_meta(next_text=self.meta.next_text + len(forms))
         return numbers
 
     def drop_unused(self, texts: Iterable[int]) -> None:
@@ -292,7 +294,7 @@ class Session(ABC):
                   and not exists (select 1 from questions where text = number) returning number"""
         if dropped := self.run(sql, self.listed(texts)):
             self._drop_terms([number for (number,) in dropped])
-            self.note(removed_texts=self.about.removed_texts + len(dropped))
+            self.update_meta(removed_texts=self.meta.removed_texts + len(dropped))
 
     # Terms
 
@@ -382,7 +384,7 @@ class Session(ABC):
     def finish(self) -> None:
         """The end of every change."""
         self._forget_removed()
-        self.note(revision=uuid.uuid4().hex)
+        self.update_meta(revision=uuid.uuid4().hex)
 
     # Verdicts
 

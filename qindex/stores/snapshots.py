@@ -18,7 +18,7 @@ import faiss
 import numpy as np
 
 from qindex.files import flush
-from qindex.stores.session import About, Session
+from qindex.stores.session import IndexMeta, Session
 
 log = logging.getLogger(__name__)
 
@@ -33,20 +33,20 @@ def files_in(folder: Path) -> list[Path]:
     return [file for file in folder.iterdir() if _NAME.fullmatch(file.name)]
 
 
-def is_due(about: About, folder: Path) -> bool:
-    late = about.next_text - about.snapshot_end
-    return late > LATE_TEXTS or _too_many_removed(about) or not _named(folder, about.snapshot)
+def is_due(meta: IndexMeta, folder: Path) -> bool:
+    late = meta.next_text - meta.snapshot_end
+    return late > LATE_TEXTS or _too_many_removed(meta) or not _named(folder, meta.snapshot)
 
 
 def load(session: Session, folder: Path) -> tuple[str, faiss.Index | None]:
     """From its file, or else derived again, and its name. None if there were no texts."""
-    about = session.about
-    for name in (about.snapshot, about.revision):
+    meta = session.meta
+    for name in (meta.snapshot, meta.revision):
         if (index := _read(folder, name)) is not None:
             return name, index
     # Without the texts removed since, it would be wrong for a backup of the same snapshot.
-    name = about.revision if about.removed_texts else about.snapshot
-    if (index := _derive(session, about.snapshot_end)) is not None:
+    name = meta.revision if meta.removed_texts else meta.snapshot
+    if (index := _derive(session, meta.snapshot_end)) is not None:
         with suppress(OSError):  # a read-only or full disk only costs time
             _write(index, folder, name)
     return name, index
@@ -54,14 +54,14 @@ def load(session: Session, folder: Path) -> tuple[str, faiss.Index | None]:
 
 def take(session: Session, folder: Path, name: str) -> int:
     """Write a file of all the texts. Gives how many removed ones it still has."""
-    about = session.about
-    index = None if _too_many_removed(about) else _read(folder, about.snapshot)
-    removed = about.removed_texts
+    meta = session.meta
+    index = None if _too_many_removed(meta) else _read(folder, meta.snapshot)
+    removed = meta.removed_texts
     if index is not None and _suits(index, _count(session)):
-        _add(index, session, about.snapshot_end, about.next_text)
+        _add(index, session, meta.snapshot_end, meta.next_text)
     else:
         index, removed = None, 0  # its memory goes before that of the new one comes
-        index = _derive(session, about.next_text)
+        index = _derive(session, meta.next_text)
     if index is not None:
         _write(index, folder, name)
     return removed
@@ -74,8 +74,8 @@ def exact_index(session: Session, size: int, end: int) -> faiss.Index:
     return index
 
 
-def _too_many_removed(about: About) -> bool:
-    return about.removed_texts > max(LATE_TEXTS, about.snapshot_end // 10)
+def _too_many_removed(meta: IndexMeta) -> bool:
+    return meta.removed_texts > max(LATE_TEXTS, meta.snapshot_end // 10)
 
 
 def _count(session: Session) -> int:

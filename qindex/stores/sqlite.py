@@ -26,7 +26,14 @@ from qindex.errors import (
     no_index,
 )
 from qindex.stores import sqlite_schema
-from qindex.stores.session import INDEX_FORMAT, About, Filter, Session, StoredModel, check_format
+from qindex.stores.session import (
+    INDEX_FORMAT,
+    Filter,
+    IndexMeta,
+    Session,
+    StoredModel,
+    check_format,
+)
 from qindex.stores.terms import Query
 from qindex.types import Floats, Integers
 
@@ -122,10 +129,10 @@ class SqliteFile:
                 "Use a newer Python, such as one from python.org, uv or conda."
             )
 
-    def create(self, about: About, model: StoredModel) -> None:
+    def create(self, meta: IndexMeta, model: StoredModel) -> None:
         self.delete()
         with _explained(self.location):
-            sqlite_schema.create(self.path, about, model)
+            sqlite_schema.create(self.path, meta, model)
 
     @contextmanager
     def reading(self) -> Iterator[SqliteSession]:

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import astuple
 from pathlib import Path
 
-from qindex.stores.session import INDEX_FORMAT, About, Session, StoredModel
+from qindex.stores.session import INDEX_FORMAT, IndexMeta, Session, StoredModel
 
 TABLES = (
     "about",
@@ -43,12 +43,12 @@ _WORD_SEARCH = (
 )
 
 
-def create(path: Path, about: About, model: StoredModel) -> None:
+def create(path: Path, meta: IndexMeta, model: StoredModel) -> None:
     with closing(sqlite3.connect(path, isolation_level=None)) as connection:
         connection.executescript(_SCHEMA)
         for statement in _WORD_SEARCH:
             connection.execute(statement)
-        cells = astuple(about)
+        cells = astuple(meta)
         connection.execute(f"insert into about values ({', '.join('?' * len(cells))})", cells)
         connection.execute("insert into model values (?, ?)", model)
         connection.execute("commit")

@@ -47,7 +47,7 @@ def sharing_words(session: "Session", text: str, count: int, where: "Filter") ->
     """The best by BM25 of those that have a rare term, or all of the rarest words."""
     asked = _words(text, _WORDS_ASKED)
     counts = session.term_counts({term for word in asked for term in word})
-    idf = {term: math.log(1 + session.about.next_text / texts) for term, texts in counts.items()}
+    idf = {term: math.log(1 + session.meta.next_text / texts) for term, texts in counts.items()}
     words = sorted(
         {known for word in asked if (known := tuple(term for term in word if term in counts))},
         key=lambda word: (max(map(counts.__getitem__, word)), word),

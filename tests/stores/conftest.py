@@ -9,7 +9,7 @@ import psycopg
 import pytest
 
 from benchmarks.postgres import PASSWORD
-from qindex.stores.session import About, StoredModel, StoredRow
+from qindex.stores.session import IndexMeta, StoredModel, StoredRow
 from qindex.stores.store import store_at
 from tests.conftest import ROOT
 
@@ -19,7 +19,7 @@ AS_USER = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else 
 
 def put(session, texts, metadata=lambda number: {}):
     """Each with a random vector, and with its text's id as its own."""
-    vectors = np.random.default_rng(session.about.next_text).random((len(texts), SIZE), "f4")
+    vectors = np.random.default_rng(session.meta.next_text).random((len(texts), SIZE), "f4")
     numbers = session.add_texts(texts, vectors)
     session.put_rows(
         StoredRow(n + 1, str(n), text, None, metadata(n), n) for text, n in numbers.items()
@@ -39,8 +39,10 @@ def store_of():
     def make(place, texts, metadata=lambda number: {}):
         store = stores.enter_context(closing(store_at(place)))
         with store.rebuilding() as draft:
-            about = About(uuid.uuid4().hex, "today", "none", columns='["shop"]', vector_size=SIZE)
-            draft.create(about, StoredModel("{}", b""))
+            meta = IndexMeta(
+                uuid.uuid4().hex, "today", "none", columns='["shop"]', vector_size=SIZE
+            )
+            draft.create(meta, StoredModel("{}", b""))
             with draft.writing() as session:
                 put(session, texts, metadata)
         return store

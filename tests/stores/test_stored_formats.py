@@ -111,7 +111,7 @@ def test_format_2_is_read_as_it_is_and_upgraded_whole_by_its_first_change(format
         check_verdicts(index)
         assert not index.compare("كم يساوي 102 بالأرقام", "ما هي عاصمة المغرب؟").reviewed
         with store.reading() as session:
-            assert (session.about.schema, any(row.made_up for row in session.all_rows())) == ("", 0)
+            assert (session.meta.schema, any(row.made_up for row in session.all_rows())) == ("", 0)
             (found,) = session.sharing_words(["بموريتانيا"], 5, {})
             assert [row.id for row in session.rows_of_all(found)] == ["14"]
         index.clear_verdict("كم يساوي 10² بالأرقام", "ما هي عاصمة المغرب؟")
