@@ -84,7 +84,7 @@ def contents_of_index(source: Session, matcher: Matcher) -> Contents:
     """For this model. The stored vectors serve if it is the one that made them."""
 
     def stored_vectors(texts: list[str]) -> Floats:
-        text_ids = source.numbers_of(texts)
+        text_ids = source.text_ids(texts)
         return source.vectors(np.array([text_ids[text] for text in texts]))
 
     encoder, same = Encoder.of(matcher), matcher.model.fingerprint == source.meta.fingerprint
@@ -138,7 +138,11 @@ def report_changes(store: Store, draft: SqliteFile) -> None:
             before = old.rows_by_id(row.id for row in batch)
             for row in batch:
                 was = before.get(row.id)
-                same = was == row._replace(position=was.position, text=was.text) if was else False
+                same = (
+                    was == row._replace(position=was.position, text_id=was.text_id)
+                    if was
+                    else False
+                )
                 counts["unchanged" if same else "updated" if was else "added"] += 1
         counts["removed"] = old.counts()[0] - counts["unchanged"] - counts["updated"]
         kinds = ("added", "updated", "unchanged", "removed")

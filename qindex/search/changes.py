@@ -75,10 +75,10 @@ def new_row(given: Question, position: int, free_ids: Iterator[int]) -> StoredRo
 def put(session: Session, rows: Sequence[StoredRow], encoder: Encoder) -> None:
     """Store rows at their positions. Only new texts are encoded."""
     texts = [encoder.normalise(row.question) for row in rows]
-    text_ids = session.numbers_of(texts)
+    text_ids = session.text_ids(texts)
     if new := [text for text in dict.fromkeys(texts) if text not in text_ids]:
         text_ids |= session.add_texts(new, encoder.encode(new))
-    session.put_rows(row._replace(text=text_ids[t]) for row, t in zip(rows, texts, strict=True))
+    session.put_rows(row._replace(text_id=text_ids[t]) for row, t in zip(rows, texts, strict=True))
     made_up = (int(row.id) + 1 for row in rows if row.made_up)
     session.update_meta(next_id=str(max([int(session.meta.next_id), *made_up])))
 
@@ -90,7 +90,7 @@ def remove(session: Session, ids: Sequence[str]) -> None:
             f"No question has the id {some_names(unknown)}, so nothing was removed. Check the ids."
         )
     session.delete_rows(ids)
-    session.drop_unused({row.text for row in rows.values()})
+    session.drop_unused({row.text_id for row in rows.values()})
 
 
 class Addition:
@@ -105,12 +105,12 @@ class Addition:
         self._positions = count(self._last_before + 1)
         self._free_ids = count(max(int(session.meta.next_id), corpus.next_id))
         self._ids: dict[str, list[str]] = {"added": [], "updated": [], "unchanged": []}
-        self._left_texts: set[int] = set()
+        self._left_text_ids: set[int] = set()
         self._moved: list[str] = []
         self._unknown: list[str] = []
 
     def run(self, advance: Callable[[int], object]) -> Changes:
-        session, corpus, first_text = self._session, self._corpus, self._session.meta.next_text
+        session, corpus, first_text_id = self._session, self._corpus, self._session.meta.next_text
         self._check_inferred_answers()
         session.update_meta(
             schema=(schema_of(session) if self._by_hand else self._schema).stored(),
@@ -122,14 +122,16 @@ class Addition:
             for batch in batched(given for given in corpus if bool(given.id) == has_id):
                 put(session, list(rows_for(batch)), self._encoder)
                 advance(len(batch))
-        session.drop_unused(self._left_texts)  # only now, for a later row may have taken one over
+        session.drop_unused(
+            self._left_text_ids
+        )  # only now, for a later row may have taken one over
         if self._moved:
             message = "Made-up ids that gave way to yours (%d): %s."
             log.warning(message, len(self._moved), some_names(self._moved))
         if self._unknown:
             message = "Rows skipped for having a new id and no question (%d): %s."
             log.warning(message, len(self._unknown), some_names(self._unknown))
-        return Changes(**self._ids, encoded=session.meta.next_text - first_text)
+        return Changes(**self._ids, encoded=session.meta.next_text - first_text_id)
 
     def _by_id(self, batch: list[Question]) -> Iterator[StoredRow]:
         stored = self._session.rows_by_id(given.id for given in batch)
@@ -148,13 +150,13 @@ class Addition:
                 self._counted("unchanged", old)
             else:
                 self._check_id(old, given)
-                self._left_texts.add(old.text)
+                self._left_text_ids.add(old.text_id)
                 yield self._counted("updated", row)
 
     def _by_content(self, batch: list[Question]) -> Iterator[StoredRow]:
         """A row with no id never changes one that is there, and is new unless it repeats one."""
         texts = [] if self._by_hand else [self._encoder.normalise(q.question or "") for q in batch]
-        stored = self._session.rows_of_all(self._session.numbers_of(texts).values())
+        stored = self._session.rows_of_all(self._session.text_ids(texts).values())
         earlier = [row for row in reversed(stored) if row.position <= self._last_before]
 
         @cache

@@ -21,22 +21,21 @@ class Clusters:
             self._said[one][other] = self._said[other][one] = same
 
     def __iter__(self) -> Iterator[list[int]]:
-        return (cluster for text, cluster in self._cluster_of.items() if text == cluster[0])
+        return (cluster for text_id, cluster in self._cluster_of.items() if text_id == cluster[0])
 
-    def __contains__(self, text: int) -> bool:
-        return text in self._cluster_of
+    def __contains__(self, text_id: int) -> bool:
+        return text_id in self._cluster_of
 
     def grow(self, seeds: Sequence[int]) -> None:
         """Follow duplicates outwards, so that the texts which are read together are related."""
         links: dict[Link, float] = {}
-        waiting = [text for text in seeds if text not in self._asked]
+        waiting = [text_id for text_id in seeds if text_id not in self._asked]
         self._asked.update(waiting)
         while waiting:
             asked, waiting = waiting[:_ASKED_AT_ONCE], waiting[_ASKED_AT_ONCE:]
-            said = (ordered(text, other) for text in asked for other in self._said.get(text, ()))
-            found = self._scores.duplicates(
-                chain(self._scores.neighbours(asked, _NEIGHBOURS), said)
-            )
+            reviewed = (ordered(one, other) for one in asked for other in self._said.get(one, ()))
+            nearest = self._scores.neighbours(asked, _NEIGHBOURS)
+            found = self._scores.duplicates(chain(nearest, reviewed))
             links |= found
             reached = sorted(set(chain(*found)) - self._asked)
             self._asked.update(reached)
@@ -61,15 +60,16 @@ class Clusters:
                 larger += smaller
                 self._cluster_of.update(dict.fromkeys([larger[0], *smaller], larger))
                 grown.add(larger[0])
-        return [self._cluster(text) for text in sorted({self._cluster(text)[0] for text in grown})]
+        roots = {self._cluster(text_id)[0] for text_id in grown}
+        return list(map(self._cluster, sorted(roots)))
 
     def _belong_together(self, larger: list[int], smaller: list[int]) -> bool:
-        for text in smaller if self._said else ():
-            for other, same in self._said.get(text, {}).items():
+        for text_id in smaller if self._said else ():
+            for other, same in self._said.get(text_id, {}).items():
                 if not same and self._cluster(other)[0] == larger[0]:
                     return False
         across = [ordered(*two) for two in product(larger[:_WITNESSES], smaller[:_WITNESSES])]
         return len(self._scores.duplicates(across)) > len(across) / 2
 
-    def _cluster(self, text: int) -> list[int]:
-        return self._cluster_of.get(text) or [text]
+    def _cluster(self, text_id: int) -> list[int]:
+        return self._cluster_of.get(text_id) or [text_id]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 from qindex.search.clusters import Clusters
 from qindex.search.pair_scores import PairScores, ordered
@@ -14,11 +15,13 @@ _SEEDS_AT_ONCE = 1024
 def all_groups(scores: PairScores, advance: Callable[[int], object]) -> list[Group]:
     """The largest first."""
     session, clusters, start = scores.session, Clusters(scores), 0
-    while seeds := session.texts_from(start, _SEEDS_AT_ONCE):
+    while seeds := session.text_ids_from(start, _SEEDS_AT_ONCE):
         clusters.grow(seeds)
         advance(len(seeds))
         start = seeds[-1] + 1
-    alone = ([text] for text in session.repeated_texts(0, start) if text not in clusters)
+    alone = (
+        [text_id] for text_id in session.repeated_text_ids(0, start) if text_id not in clusters
+    )
     groups = _groups(scores, [*clusters, *alone])
     return [group for _, group in sorted(groups, key=lambda each: (-len(each[1].ids), each[0]))]
 
@@ -34,20 +37,22 @@ def groups_around(scores: PairScores, seeds: Sequence[int]) -> list[Group]:
 def _groups(scores: PairScores, clusters: list[list[int]]) -> Iterator[tuple[int, Group]]:
     """Each with its kept row's position. Texts that are no duplicates of that row regroup."""
     for start in range(0, len(clusters), _SEEDS_AT_ONCE):
-        lot = clusters[start : start + _SEEDS_AT_ONCE]
+        batch = clusters[start : start + _SEEDS_AT_ONCE]
         rows: dict[int, list[StoredRow]] = defaultdict(list)
-        for row in scores.session.rows_of_all(text for cluster in lot for text in cluster):
-            rows[row.text].append(row)
-        waiting = [sorted((row for text in each for row in rows[text]), key=_worth) for each in lot]
+        for row in scores.session.rows_of_all(chain(*batch)):
+            rows[row.text_id].append(row)
+        waiting = [
+            sorted((row for text_id in each for row in rows[text_id]), key=_worth) for each in batch
+        ]
         while waiting := [each for each in waiting if len(each) > 1]:
-            links = {ordered(each[0].text, row.text) for each in waiting for row in each}
+            links = {ordered(each[0].text_id, row.text_id) for each in waiting for row in each}
             close = scores.duplicates(link for link in links if link[0] != link[1])
-            close |= {(each[0].text, each[0].text): 1.0 for each in waiting}
+            close |= {(each[0].text_id, each[0].text_id): 1.0 for each in waiting}
             for at, each in enumerate(waiting):
                 kept, verdicts = each[0], scores.verdicts
                 members, judged, waiting[at] = [], list[str](), []
                 for row in each:
-                    score = close.get(ordered(kept.text, row.text))
+                    score = close.get(ordered(kept.text_id, row.text_id))
                     # Rows of one text may have been told apart too, which clusters cannot show.
                     if score is None or any(verdicts.on(row.question, q) is False for q in judged):
                         waiting[at].append(row)

@@ -12,7 +12,7 @@ from qindex.search.ranking import StoredTexts
 from qindex.search.verdicts import Verdicts
 from qindex.stores.session import Session, Verdict
 
-Link: TypeAlias = tuple[int, int]  # the lower number first
+Link: TypeAlias = tuple[int, int]  # two text ids, the lower first
 
 _HOPELESS = 1.0  # log-odds under the threshold, from which the reranker hardly ever saves a pair
 _AT_ONCE = 8192
@@ -34,11 +34,11 @@ class PairScores:
         self.verdicts, self.reviewed = Verdicts(on_record), dict(self._links(on_record))
         self._known = {pair: float(same) for pair, same in self.reviewed.items()}
 
-    def neighbours(self, texts: Sequence[int], count: int) -> set[Link]:
-        vectors = self.session.vectors(np.array(texts))
-        nearest = self.session.nearest(vectors, count + 1, {}, self._reach)
-        rows, places = np.nonzero((nearest >= 0) & (nearest != np.array(texts)[:, None]))
-        return set(map(ordered, np.array(texts)[rows].tolist(), nearest[rows, places].tolist()))
+    def neighbours(self, text_ids: Sequence[int], count: int) -> set[Link]:
+        ids = np.array(text_ids)
+        nearest = self.session.nearest(self.session.vectors(ids), count + 1, {}, self._reach)
+        rows, places = np.nonzero((nearest >= 0) & (nearest != ids[:, None]))
+        return set(map(ordered, ids[rows].tolist(), nearest[rows, places].tolist()))
 
     def scores(self, pairs: Iterable[Link]) -> dict[Link, float]:
         """Of those that are not hopeless."""
@@ -66,7 +66,7 @@ class PairScores:
     def _links(self, verdicts: list[Verdict]) -> Iterator[tuple[Link, bool]]:
         text_of = self._matcher.normalise
         said = [(text_of(first), text_of(second), same) for first, second, same in verdicts]
-        ids = self.session.numbers_of(each for verdict in said for each in verdict[:2])
+        ids = self.session.text_ids(each for verdict in said for each in verdict[:2])
         for first, second, same in said:
             if first != second and first in ids and second in ids:
                 yield ordered(ids[first], ids[second]), same

@@ -53,7 +53,7 @@ class Search:
         """For each text: its finalists, its best `k`, and those `judged` beside it."""
         texts, session = list(judged), self.session
         queries = self.matcher.encode(texts)
-        itself = session.numbers_of(texts)  # so that it is found even among many with its vector
+        itself = session.text_ids(texts)  # so that it is found even among many with its vector
         usual = [
             {*nearest, *by_words, itself.get(text, -1)} - {-1}
             for text, nearest, by_words in zip(
@@ -117,6 +117,6 @@ class StoredTexts:
     """Some of an index's texts by their ids, and their vectors by text."""
 
     def __init__(self, session: Session, ids: Iterable[int]) -> None:
-        self.texts = session.forms(set(ids))
+        self.texts = session.texts(set(ids))
         stored = list(session.vectors(np.array(list(self.texts)))) if self.texts else []
         self.vectors: dict[str, Floats] = dict(zip(self.texts.values(), stored, strict=True))

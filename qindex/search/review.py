@@ -27,7 +27,7 @@ class ReviewPage:
 
 
 def review_page(scores: PairScores, kind: Kind, start: int) -> ReviewPage:
-    if not (seeds := scores.session.texts_from(start, _SEEDS)):
+    if not (seeds := scores.session.text_ids_from(start, _SEEDS)):
         return ReviewPage([], None)
     pairs = _doubtful(scores, seeds) if kind == "doubtful" else _grouped(scores, seeds)
     return ReviewPage(pairs, seeds[-1] + 1 if len(seeds) == _SEEDS else None)
@@ -43,7 +43,7 @@ def _doubtful(scores: PairScores, seeds: list[int]) -> list[ReviewPair]:
 
 
 def _pair(scores: PairScores, link: Link, score: float) -> ReviewPair:
-    one, other = (scores.session.rows_of(text, 1, {})[0] for text in link)
+    one, other = (scores.session.rows_of(text_id, 1, {})[0] for text_id in link)
     return ReviewPair(
         Member(one.id, one.question, 1.0, one.answer),
         Member(other.id, other.question, score, other.answer),
@@ -55,7 +55,7 @@ def _grouped(scores: PairScores, seeds: list[int]) -> list[ReviewPair]:
     for group in groups_around(scores, seeds):
         rows, kept = scores.session.rows_by_id(group.ids), group.members[0]
         for member in group.members:
-            link = ordered(rows[kept.id].text, rows[member.id].text)
+            link = ordered(rows[kept.id].text_id, rows[member.id].text_id)
             if link[0] != link[1] and link not in scores.reviewed:
                 pairs.setdefault(link, ReviewPair(kept, member))
     return list(pairs.values())

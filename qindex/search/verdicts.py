@@ -83,7 +83,7 @@ class Verdicts:
         """The texts whose rows may have one with this question, however far their vectors are."""
         if not self._exact or not (partners := self._partners.get(normalise(question))):
             return ()
-        return session.numbers_of(map(matcher.normalise, partners)).values()
+        return session.text_ids(map(matcher.normalise, partners)).values()
 
     def overrule(self, found: "Comparison") -> "Comparison":
         same = self.on(found.question1, found.question2)

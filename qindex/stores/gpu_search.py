@@ -16,7 +16,7 @@ _MOST_NEIGHBOURS = 2048  # faiss-gpu's own limit
 
 
 class GpuSearch:
-    """The file's compressed kind has no GPU form, so this one is filled from the stored vectors."""
+    """The file's compressed kind cannot run on a GPU, so this is made of the stored vectors."""
 
     def __init__(self) -> None:
         self._snapshot: str | None = None

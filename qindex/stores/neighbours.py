@@ -19,7 +19,7 @@ from qindex.types import Floats, Integers
 if TYPE_CHECKING:
     from qindex.stores.sqlite import SqliteSession
 
-Found: TypeAlias = tuple[Floats, Integers]  # (queries, any): distances, and text numbers or -1
+Found: TypeAlias = tuple[Floats, Integers]  # (queries, any): distances, and text ids or -1
 
 _SHARE_OF_LISTS = 1 / 3  # a question with no close match has its nearest in far lists
 _LISTS_FOR_CLOSE = 32  # a fixed number, so that a dedup is not quadratic
@@ -33,13 +33,13 @@ class Vectors:
     version: tuple[str, str]  # the revision and the snapshot
     name: str
     index: faiss.Index | None
-    late_numbers: Integers
+    late_ids: Integers
     late: Floats
 
     def search_late(self, vectors: Floats, count: int, allowed: Integers | None) -> list[Found]:
-        kept = slice(None) if allowed is None else np.isin(self.late_numbers, allowed)
-        numbers = self.late_numbers[kept]
-        return [_exact(vectors, numbers, self.late[kept], count)] if len(numbers) else []
+        kept = slice(None) if allowed is None else np.isin(self.late_ids, allowed)
+        text_ids = self.late_ids[kept]
+        return [_exact(vectors, text_ids, self.late[kept], count)] if len(text_ids) else []
 
 
 class Neighbours:
@@ -57,7 +57,7 @@ class Neighbours:
         where: Filter,
         within: float | None,
     ) -> Integers:
-        allowed = session.texts_where(where) if where else None
+        allowed = session.text_ids_where(where) if where else None
         if allowed is not None and len(allowed) <= FEW_TEXTS:
             few = (
                 [_exact(vectors, allowed, session.vectors(allowed), count)] if allowed.size else []
@@ -68,7 +68,7 @@ class Neighbours:
         filed, lists = (getattr(loaded.index, size, 0) for size in ("ntotal", "nlist"))
         share = _SHARE_OF_LISTS * (1 if allowed is None else filed / len(allowed))
         probes = math.ceil(lists * share) if within is None else _LISTS_FOR_CLOSE
-        wanted, total = count, filed + len(loaded.late_numbers)
+        wanted, total = count, filed + len(loaded.late_ids)
         while True:
             found = loaded.search_late(vectors, wanted, allowed)
             if loaded.index is not None:
@@ -78,9 +78,9 @@ class Neighbours:
                 )
                 found.append(on_gpu or _search(loaded.index, vectors, wanted, probes, allowed))
             if session.meta.removed_texts:
-                for _, numbers in found:
-                    living = list(session.forms(np.unique(numbers).tolist()))
-                    numbers[~np.isin(numbers, living)] = -1
+                for _, text_ids in found:
+                    living = list(session.texts(np.unique(text_ids).tolist()))
+                    text_ids[~np.isin(text_ids, living)] = -1
             distances, best = _best(found, len(vectors), count)
             if best.min() >= 0 or (wanted >= total and probes >= lists):
                 return best if within is None else np.where(distances <= within, best, -1)
@@ -102,9 +102,9 @@ class Neighbours:
                 name, index = usable[0] if usable else snapshots.load(session, self._folder)
                 # All are read again, since a restored backup gives the same ids to other texts.
                 late = list(session.vectors_between(meta.snapshot_end, meta.next_text))
-                numbers, vectors = zip(*late, strict=True) if late else ([[]], [[]])
+                text_ids, vectors = zip(*late, strict=True) if late else ([[]], [[]])
                 latest = Vectors(
-                    version, name, index, np.concatenate(numbers), np.concatenate(vectors)
+                    version, name, index, np.concatenate(text_ids), np.concatenate(vectors)
                 )
                 if self.latest is held or (self.latest and self.latest.name == name):
                     self.latest = latest
@@ -122,13 +122,13 @@ def _search(
     return index.search(vectors, count, params=parameters)
 
 
-def _exact(vectors: Floats, numbers: Integers, stored: Floats, count: int) -> Found:
+def _exact(vectors: Floats, text_ids: Integers, stored: Floats, count: int) -> Found:
     distances, places = faiss.knn(vectors, stored, min(count, len(stored)))
-    return distances, numbers[places]
+    return distances, text_ids[places]
 
 
 def _best(found: list[Found], queries: int, count: int) -> Found:
     padding = np.zeros((queries, count), np.float32), np.full((queries, count), -1)
-    distances, numbers = (np.hstack(side) for side in zip(*found, padding, strict=True))
-    order = np.argsort(np.where(numbers < 0, np.inf, distances), kind="stable")[:, :count]
-    return np.take_along_axis(distances, order, 1), np.take_along_axis(numbers, order, 1)
+    distances, text_ids = (np.hstack(side) for side in zip(*found, padding, strict=True))
+    order = np.argsort(np.where(text_ids < 0, np.inf, distances), kind="stable")[:, :count]
+    return np.take_along_axis(distances, order, 1), np.take_along_axis(text_ids, order, 1)

@@ -105,10 +105,10 @@ def _fill(session: PostgresSession, schema: str, draft: SqliteSession) -> None:
     session.run(f"insert into {schema}.model values (?, ?)", *draft.model())
     with cursor.copy(f"copy {schema}.texts from stdin (format binary)") as copy:
         copy.set_types(["int8", "text", "halfvec"])
-        for numbers, vectors in draft.vectors_between(0, draft.meta.next_text):
-            forms = draft.forms(numbers.tolist())
-            for number, vector in zip(numbers.tolist(), session.pack(vectors), strict=True):
-                copy.write_row((number, forms[number], vector))
+        for text_ids, vectors in draft.vectors_between(0, draft.meta.next_text):
+            texts = draft.texts(text_ids.tolist())
+            for text_id, vector in zip(text_ids.tolist(), session.pack(vectors), strict=True):
+                copy.write_row((text_id, texts[text_id], vector))
     with cursor.copy(f"copy {schema}.questions from stdin") as copy:
         for row in draft.all_rows():
             copy.write_row(row.stored())

@@ -72,9 +72,7 @@ class PostgresSession(Session):
         sql = f"""select array(select number from text_terms
                                where {TERM_VECTOR} @@ query {kept if where else ""} limit ?)
                   from unnest(?::text[]::tsquery[]) as query"""
-        return [
-            np.array(texts, np.int64) for (texts,) in self.run(sql, *parameters, limit, matches)
-        ]
+        return [np.array(ids, np.int64) for (ids,) in self.run(sql, *parameters, limit, matches)]
 
     def _cell_test(self, column: str, cells: Cells) -> tuple[str, list[object]]:
         values = cells.values
@@ -84,7 +82,7 @@ class PostgresSession(Session):
         return "metadata @> any(?::text[]::jsonb[])", [held]  # which has an index
 
     def _nearest_allowed(self, vector: Floats, count: int, where: Filter) -> list[int]:
-        allowed = self.texts_where(where)
+        allowed = self.text_ids_where(where)
         if len(allowed) > FEW_TEXTS:
             wanted = min(2 * count * self.meta.next_text // len(allowed), _MOST_EFFORT)
             found = np.array(self._nearest(vector, wanted, {}), np.int64)
@@ -93,7 +91,7 @@ class PostgresSession(Session):
         sql = """select number from texts join json_array_elements_text(?::json) as allowed
                  on number = allowed::bigint order by (vector <-> ?) + 0, number limit ?"""
         exact = self.run(sql, json.dumps(allowed.tolist()), HalfVector(vector), count)
-        return [number for (number,) in exact]
+        return [text_id for (text_id,) in exact]
 
     def _nearest(self, vector: Floats, count: int, where: Filter) -> list[int]:
         test, parameters = self.row_test(where)
@@ -101,7 +99,7 @@ class PostgresSession(Session):
 
         def ordered_by(distance: str) -> list[int]:
             sql = f"select number from texts {kept} order by {distance} limit ?"
-            return [number for (number,) in self.run(sql, *parameters, HalfVector(vector), count)]
+            return [text_id for (text_id,) in self.run(sql, *parameters, HalfVector(vector), count)]
 
         many = f"select 1 from questions where {test} limit 1 offset {FEW_TEXTS}"
         if not where or self.run(many, *parameters):

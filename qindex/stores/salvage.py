@@ -32,11 +32,11 @@ class _Salvage(SqliteSession):
         return list(dict.fromkeys(name for row in self.all_rows() for name in row.metadata))
 
     def counts(self) -> tuple[int, int, int, int]:
-        texts, answers = [], 0
+        text_ids, answers = [], 0
         for row in self.all_rows():
-            texts.append(row.text)
+            text_ids.append(row.text_id)
             answers += row.answer is not None
-        return len(texts), len(set(texts)), answers, len(self.verdicts())
+        return len(text_ids), len(set(text_ids)), answers, len(self.verdicts())
 
     def all_rows(self) -> Iterator[StoredRow]:
         columns = f"id, question, answer, metadata, text, {self._column('made_up')}"

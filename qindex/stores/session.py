@@ -1,7 +1,7 @@
 """One transaction on an index, in the SQL that SQLite and PostgreSQL share.
 
-A `text` is a distinct form that the model reads. Rows that share one share its number and its
-vector, and a number is never used twice.
+A `text` is a question once it is normalised. Rows that share one share its id and its vector, and
+a text id is never used twice. In the tables it is `texts.number` and `questions.text`.
 """
 
 import hashlib
@@ -68,7 +68,7 @@ class IndexMeta:
     next_text: int = 0
     columns: str = "[]"  # of the rows' metadata, as JSON
     snapshot: str = ""  # it names the FAISS file
-    snapshot_end: int = 0  # which has the texts numbered below this
+    snapshot_end: int = 0  # which has the texts whose ids are below this
     removed_texts: int = 0  # and at most this many that are gone
     schema: str = ""  # how files are read, as JSON; empty if upgraded from format 2
     vector_size: int = 0  # likewise 0
@@ -87,7 +87,7 @@ class StoredRow(NamedTuple):
     question: str
     answer: str | None
     metadata: dict[str, str]
-    text: int
+    text_id: int
     made_up: bool = False  # the id, by qindex
 
     def stored(self) -> tuple[object, ...]:
@@ -143,7 +143,7 @@ class Session(ABC):
 
     def __init__(self, location: str, stored_format: int) -> None:
         self.location, self.format = location, stored_format
-        self.removed: dict[str, int] = {}  # questions deleted or overwritten, and their texts
+        self.removed: dict[str, int] = {}  # questions deleted or overwritten: their text ids
 
     @abstractmethod
     def run(self, sql: str, *parameters: object) -> list[Any]: ...
@@ -177,7 +177,7 @@ class Session(ABC):
         """For each query, the first texts that hold all of its words."""
         held = self._holders(queries, None if where else limit)
         if where:
-            allowed = self.texts_where(where)
+            allowed = self.text_ids_where(where)
             held = [each[np.isin(each, allowed)][:limit] for each in held]
         return [each.tolist() for each in held]
 
@@ -194,7 +194,7 @@ class Session(ABC):
     def index_terms(self) -> None:
         """Of every text, in the new tables of an index that is being upgraded."""
         for start in range(0, self.meta.next_text, _AT_ONCE):
-            self._add_terms(self.forms(range(start, start + _AT_ONCE)))
+            self._add_terms(self.texts(range(start, start + _AT_ONCE)))
 
     def upgrade(self) -> None:
         """From format 2: its verdicts are filed by today's rules for text."""
@@ -239,16 +239,16 @@ class Session(ABC):
 
     # Texts
 
-    def numbers_of(self, forms: Iterable[str]) -> dict[str, int]:
+    def text_ids(self, texts: Iterable[str]) -> dict[str, int]:
         sql = f"select canonical, number from texts where canonical {self.AMONG}"
-        return dict(self.run(sql, self.listed(forms)))
-
-    def forms(self, texts: Iterable[int]) -> dict[int, str]:
-        sql = f"select number, canonical from texts where number {self.AMONG}"
         return dict(self.run(sql, self.listed(texts)))
 
-    def vectors(self, texts: Integers) -> Floats:
-        distinct, places = np.unique(texts, return_inverse=True)
+    def texts(self, text_ids: Iterable[int]) -> dict[int, str]:
+        sql = f"select number, canonical from texts where number {self.AMONG}"
+        return dict(self.run(sql, self.listed(text_ids)))
+
+    def vectors(self, text_ids: Integers) -> Floats:
+        distinct, places = np.unique(text_ids, return_inverse=True)
         sql = f"select vector from texts where number {self.AMONG} order by number"
         stored = [vector for (vector,) in self.run(sql, self.listed(distinct.tolist()))]
         if len(stored) < len(distinct):
@@ -256,44 +256,45 @@ class Session(ABC):
         return self.unpack(stored)[places]
 
     def vectors_between(self, start: int, end: int) -> Iterator[tuple[Integers, Floats]]:
-        """The texts' numbers and vectors, some thousands at a time."""
+        """Text ids and their vectors, some thousands at a time."""
         sql = "select number, vector from texts where number >= ? and number < ? order by number"
         for low in range(start, end, _AT_ONCE):
             if found := self.run(sql, low, min(end, low + _AT_ONCE)):
-                numbers, stored = zip(*found, strict=True)
-                yield np.array(numbers), self.unpack(stored)
+                text_ids, stored = zip(*found, strict=True)
+                yield np.array(text_ids), self.unpack(stored)
 
-    def texts_from(self, start: int, limit: int) -> list[int]:
+    def text_ids_from(self, start: int, limit: int) -> list[int]:
         sql = "select number from texts where number >= ? order by number limit ?"
-        return [number for (number,) in self.run(sql, start, limit)]
+        return [text_id for (text_id,) in self.run(sql, start, limit)]
 
-    def repeated_texts(self, start: int, end: int) -> list[int]:
+    def repeated_text_ids(self, start: int, end: int) -> list[int]:
         sql = """select text from questions where text >= ? and text < ?
                  group by text having count(*) > 1"""
-        return [text for (text,) in self.run(sql, start, end)]
+        return [text_id for (text_id,) in self.run(sql, start, end)]
 
-    def texts_where(self, where: Filter) -> Integers:
-        return self._texts_where(*where.items())
+    def text_ids_where(self, where: Filter) -> Integers:
+        return self._text_ids_where(*where.items())
 
     @until_changed(16)
-    def _texts_where(self, *where: tuple[str, Cells]) -> Integers:
+    def _text_ids_where(self, *where: tuple[str, Cells]) -> Integers:
         test, parameters = self.row_test(dict(where))
         found = self.run(f"select text from questions where {test}", *parameters)
         return np.unique(np.array(found, dtype=np.int64))
 
-    def add_texts(self, forms: Sequence[str], vectors: Floats) -> dict[str, int]:
-        numbers = {form: number for number, form in enumerate(forms, self.meta.next_text)}
-        rows = zip(numbers.values(), forms, self.pack(vectors), strict=True)
+    def add_texts(self, texts: Sequence[str], vectors: Floats) -> dict[str, int]:
+        """Gives their ids."""
+        by_id = dict(enumerate(texts, self.meta.next_text))
+        rows = zip(by_id, texts, self.pack(vectors), strict=True)
         self.run_each("insert into texts (number, canonical, vector) values (?, ?, ?)", rows)
-        self._add_terms({number: form for form, number in numbers.items()})
-        self.update_meta(next_text=self.meta.next_text + len(forms))
-        return numbers
+        self._add_terms(by_id)
+        self.update_meta(next_text=self.meta.next_text + len(texts))
+        return {text: text_id for text_id, text in by_id.items()}
 
-    def drop_unused(self, texts: Iterable[int]) -> None:
+    def drop_unused(self, text_ids: Iterable[int]) -> None:
         sql = f"""delete from texts where number {self.AMONG}
                   and not exists (select 1 from questions where text = number) returning number"""
-        if dropped := self.run(sql, self.listed(texts)):
-            self._drop_terms([number for (number,) in dropped])
+        if dropped := self.run(sql, self.listed(text_ids)):
+            self._drop_terms([text_id for (text_id,) in dropped])
             self.update_meta(removed_texts=self.meta.removed_texts + len(dropped))
 
     # Terms
@@ -302,18 +303,18 @@ class Session(ABC):
         sql = f"select term, texts from term_counts where term {self.AMONG}"
         return dict(self.run(sql, self.listed(wanted)))
 
-    def terms(self, texts: Iterable[int]) -> dict[int, str]:
+    def terms(self, text_ids: Iterable[int]) -> dict[int, str]:
         sql = f"select number, terms from text_terms where number {self.AMONG}"
-        return dict(self.run(sql, self.listed(texts)))
+        return dict(self.run(sql, self.listed(text_ids)))
 
-    def _add_terms(self, forms: Mapping[int, str]) -> None:
-        rows = [(number, terms.terms_of(form)) for number, form in sorted(forms.items())]
+    def _add_terms(self, texts: Mapping[int, str]) -> None:
+        rows = [(text_id, terms.terms_of(text)) for text_id, text in sorted(texts.items())]
         self.run_each("insert into text_terms (number, terms) values (?, ?)", rows)
         self._count_terms((held for _, held in rows), +1)
 
-    def _drop_terms(self, texts: list[int]) -> None:
+    def _drop_terms(self, text_ids: list[int]) -> None:
         sql = f"delete from text_terms where number {self.AMONG} returning terms"
-        fewer = self._count_terms((held for (held,) in self.run(sql, self.listed(texts))), -1)
+        fewer = self._count_terms((held for (held,) in self.run(sql, self.listed(text_ids))), -1)
         self.run(
             f"delete from term_counts where term {self.AMONG} and texts = 0", self.listed(fewer)
         )
@@ -342,16 +343,15 @@ class Session(ABC):
         sql = " and ".join(test for test, _ in tests) or "true"
         return sql, [parameter for _, parameters in tests for parameter in parameters]
 
-    def rows_of(self, text: int, limit: int, where: Filter) -> list[StoredRow]:
+    def rows_of(self, text_id: int, limit: int, where: Filter) -> list[StoredRow]:
         if not where:
-            return self._rows("text = ? order by position limit ?", text, limit)
+            return self._rows("text = ? order by position limit ?", text_id, limit)
         # Not in SQL, since a filter may hold far more values than a text has rows.
-        return list(
-            islice((row for row in self._paged("text = ?", text) if row.meets(where)), limit)
-        )
+        allowed = (row for row in self._paged("text = ?", text_id) if row.meets(where))
+        return list(islice(allowed, limit))
 
-    def rows_of_all(self, texts: Iterable[int]) -> list[StoredRow]:
-        return self._rows(f"text {self.AMONG} order by position", self.listed(texts))
+    def rows_of_all(self, text_ids: Iterable[int]) -> list[StoredRow]:
+        return self._rows(f"text {self.AMONG} order by position", self.listed(text_ids))
 
     def rows_by_id(self, ids: Iterable[str]) -> dict[str, StoredRow]:
         return {row.id: row for row in self._rows(f"id {self.AMONG}", self.listed(ids))}
@@ -366,9 +366,9 @@ class Session(ABC):
         """Each takes the place of any row at its position."""
         placed = {row.position: row for row in rows}
         sql = f"select position, question, text from questions where position {self.AMONG}"
-        for position, question, text in self.run(sql, self.listed(placed)):
+        for position, question, text_id in self.run(sql, self.listed(placed)):
             if question != placed[position].question:
-                self.removed[question] = text
+                self.removed[question] = text_id
         self.run_each(
             """insert into questions (position, id, question, answer, metadata, text, made_up)
                values (?, ?, ?, ?, ?, ?, ?) on conflict (position) do update set

@@ -94,7 +94,7 @@ def _suits(index: faiss.Index, texts: int) -> bool:
 
 def _derive(session: Session, end: int) -> faiss.Index | None:
     texts = _count(session)
-    first = session.texts_from(0, 1)
+    first = session.text_ids_from(0, 1)
     if not first or first[0] >= end:
         return None
     size = session.vectors(np.array(first)).shape[1]
@@ -102,16 +102,16 @@ def _derive(session: Session, end: int) -> faiss.Index | None:
         return exact_index(session, size, end)
     log.info("Sorting %s vectors into lists.", f"{texts:,}")
     index = faiss.index_factory(size, f"IVF{lists},PQ{size // 2}x4fs")
-    numbers = np.array(session.run("select number from texts")).ravel()
-    sample = np.random.default_rng(0).permutation(numbers)[: lists * _TRAINING_TEXTS_A_LIST]
+    text_ids = np.array(session.run("select number from texts")).ravel()
+    sample = np.random.default_rng(0).permutation(text_ids)[: lists * _TRAINING_TEXTS_A_LIST]
     index.train(np.concatenate(list(map(session.vectors, np.array_split(sample, 16)))))
     _add(index, session, 0, end)
     return index
 
 
 def _add(index: faiss.Index, session: Session, start: int, end: int) -> None:
-    for numbers, vectors in session.vectors_between(start, end):
-        index.add_with_ids(vectors, numbers)
+    for text_ids, vectors in session.vectors_between(start, end):
+        index.add_with_ids(vectors, text_ids)
 
 
 def _named(folder: Path, name: str) -> list[Path]:

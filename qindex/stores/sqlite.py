@@ -98,23 +98,23 @@ class SqliteSession(Session):
             limit or -1,
             self.listed(matches),
         )
-        return [np.fromstring(texts or "", np.int64, sep=",") for (texts,) in found]
+        return [np.fromstring(text_ids or "", np.int64, sep=",") for (text_ids,) in found]
 
-    def _add_terms(self, forms: Mapping[int, str]) -> None:
-        super()._add_terms(forms)
+    def _add_terms(self, texts: Mapping[int, str]) -> None:
+        super()._add_terms(texts)
         self.run(
             f"""insert into term_index (rowid, terms)
                 select number, terms from text_terms where number {self.AMONG}""",
-            self.listed(sorted(forms)),
+            self.listed(sorted(texts)),
         )
 
-    def _drop_terms(self, texts: list[int]) -> None:
+    def _drop_terms(self, text_ids: list[int]) -> None:
         self.run(
             f"""insert into term_index (term_index, rowid, terms)
                 select 'delete', number, terms from text_terms where number {self.AMONG}""",
-            self.listed(texts),
+            self.listed(text_ids),
         )
-        super()._drop_terms(texts)
+        super()._drop_terms(text_ids)
         # Until its segments are merged, FTS5 keeps a deleted text's terms.
         self.run("insert into term_index (term_index) values ('optimize')")
 

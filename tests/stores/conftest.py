@@ -20,16 +20,16 @@ AS_USER = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else 
 def put(session, texts, metadata=lambda number: {}):
     """Each with a random vector, and with its text's id as its own."""
     vectors = np.random.default_rng(session.meta.next_text).random((len(texts), SIZE), "f4")
-    numbers = session.add_texts(texts, vectors)
+    text_ids = session.add_texts(texts, vectors)
     session.put_rows(
-        StoredRow(n + 1, str(n), text, None, metadata(n), n) for text, n in numbers.items()
+        StoredRow(n + 1, str(n), text, None, metadata(n), n) for text, n in text_ids.items()
     )
     return vectors
 
 
-def remove(session, *numbers):
-    session.delete_rows(map(str, numbers))
-    session.drop_unused(numbers)
+def remove(session, *text_ids):
+    session.delete_rows(map(str, text_ids))
+    session.drop_unused(text_ids)
 
 
 @pytest.fixture

@@ -29,9 +29,9 @@ def nearest(store, vectors):
         return session.nearest(vectors, 1, {}).ravel().tolist()
 
 
-def vectors_of(store, *numbers):
+def vectors_of(store, *text_ids):
     with store.reading() as session:
-        return session.vectors(np.array(numbers))
+        return session.vectors(np.array(text_ids))
 
 
 def test_a_read_keeps_its_vectors_while_a_writer_makes_a_new_file(
@@ -106,7 +106,7 @@ READER = """
 import sys
 from qindex.stores.store import store_at
 with store_at("./here").reading() as session:
-    print(len(session.forms(range(9))), flush=True)
+    print(len(session.texts(range(9))), flush=True)
     sys.stdin.readline()
     print(sum(1 for row in session.all_rows()))
 """

@@ -36,8 +36,8 @@ def test_a_word_is_found_however_it_is_spelt_or_attached(store_of, place):
     texts = [word for words in spellings for word in words]
     store = store_of(place, texts + OTHERS)
     for words in spellings:
-        for numbers in found(store, *words, count=20):
-            assert {texts[number] for number in numbers} == set(words)
+        for text_ids in found(store, *words, count=20):
+            assert {texts[text_id] for text_id in text_ids} == set(words)
 
 
 def test_a_rare_name_is_found_among_texts_that_share_more(store_of, place):
@@ -90,4 +90,4 @@ def test_both_stores_give_the_same_texts_through_changes(store_of, postgres, few
     here, there = (found(store, *asked, added[1]) for store in stores)
     assert here == there
     assert here[-1][0] == 151
-    assert {number % 2 for numbers in here for number in numbers} == {1}
+    assert {text_id % 2 for text_ids in here for text_id in text_ids} == {1}
