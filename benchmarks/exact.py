@@ -25,7 +25,7 @@ class _Exact(Neighbours):
         self.flat = exact_index(session, session.meta.vector_size, session.meta.next_text)
 
     def nearest(
-        self, session: Session, vectors: Floats, count: int, where: Filter, within: float | None
+        self, session: Session, vectors: Floats, count: int, where: Filter, radius: float | None
     ) -> Integers:
         assert not where
         return np.asarray(self.flat.search(vectors, count)[1])

@@ -100,7 +100,7 @@ def place(request):
 def small_limits(monkeypatch):
     """So that some hundreds of rows meet every kind of FAISS file, and of filter."""
     monkeypatch.setattr("qindex.stores.snapshots.EXACT_UP_TO", 100)
-    monkeypatch.setattr("qindex.stores.snapshots.LATE_TEXTS", 3)
+    monkeypatch.setattr("qindex.stores.snapshots.DELTA_TEXTS", 3)
     monkeypatch.setattr("qindex.stores.neighbours.FEW_TEXTS", 2)
     monkeypatch.setattr("qindex.stores.postgres_session.FEW_TEXTS", 2)
 

@@ -125,7 +125,7 @@ class Matcher:
         """The log-odds of a duplicate by the vectors alone, which cost little."""
         return self._encoder.head(left, right) if len(left) else np.empty(0, np.float32)
 
-    def reach(self, logit: float) -> float:
+    def radius(self, logit: float) -> float:
         """The squared distance past which the head cannot give these log-odds."""
         offset, slope = self.parts.ceiling or (0, 0)
         return (offset - logit) / slope if slope > 0 else np.inf

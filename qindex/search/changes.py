@@ -196,7 +196,7 @@ class Addition:
         if headers and not all(map(ANSWER.is_named, headers)):
             some = session.listed(given.answer or "" for given in islice(self._corpus, 500))
             if not session.run(
-                f"select 1 from questions where answer {session.AMONG} limit 1", some
+                f"select 1 from questions where answer {session.IN_LIST} limit 1", some
             ):
                 raise QindexError(
                     f"The index did not record its column of answers, which may be '{headers[0]}'. "

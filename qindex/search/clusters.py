@@ -7,7 +7,7 @@ from itertools import chain, product
 from qindex.search.pair_scores import Link, PairScores, ordered
 
 _NEIGHBOURS = 10
-_WITNESSES = 3  # of each cluster, when two might join
+_REPRESENTATIVES = 3  # of each cluster, when two might join
 _ASKED_AT_ONCE = 1024
 
 
@@ -16,9 +16,9 @@ class Clusters:
         self._scores = scores
         self._cluster_of: dict[int, list[int]] = {}  # only for texts that have been joined
         self._asked: set[int] = set()
-        self._said: dict[int, dict[int, bool]] = defaultdict(dict)
+        self._verdicts: dict[int, dict[int, bool]] = defaultdict(dict)
         for (one, other), same in scores.reviewed.items():
-            self._said[one][other] = self._said[other][one] = same
+            self._verdicts[one][other] = self._verdicts[other][one] = same
 
     def __iter__(self) -> Iterator[list[int]]:
         return (cluster for text_id, cluster in self._cluster_of.items() if text_id == cluster[0])
@@ -33,7 +33,9 @@ class Clusters:
         self._asked.update(waiting)
         while waiting:
             asked, waiting = waiting[:_ASKED_AT_ONCE], waiting[_ASKED_AT_ONCE:]
-            reviewed = (ordered(one, other) for one in asked for other in self._said.get(one, ()))
+            reviewed = (
+                ordered(one, other) for one in asked for other in self._verdicts.get(one, ())
+            )
             nearest = self._scores.neighbours(asked, _NEIGHBOURS)
             found = self._scores.duplicates(chain(nearest, reviewed))
             links |= found
@@ -64,11 +66,13 @@ class Clusters:
         return list(map(self._cluster, sorted(roots)))
 
     def _belong_together(self, larger: list[int], smaller: list[int]) -> bool:
-        for text_id in smaller if self._said else ():
-            for other, same in self._said.get(text_id, {}).items():
+        for text_id in smaller if self._verdicts else ():
+            for other, same in self._verdicts.get(text_id, {}).items():
                 if not same and self._cluster(other)[0] == larger[0]:
                     return False
-        across = [ordered(*two) for two in product(larger[:_WITNESSES], smaller[:_WITNESSES])]
+        across = [
+            ordered(*two) for two in product(larger[:_REPRESENTATIVES], smaller[:_REPRESENTATIVES])
+        ]
         return len(self._scores.duplicates(across)) > len(across) / 2
 
     def _cluster(self, text_id: int) -> list[int]:

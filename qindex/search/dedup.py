@@ -42,7 +42,8 @@ def _groups(scores: PairScores, clusters: list[list[int]]) -> Iterator[tuple[int
         for row in scores.session.rows_of_all(chain(*batch)):
             rows[row.text_id].append(row)
         waiting = [
-            sorted((row for text_id in each for row in rows[text_id]), key=_worth) for each in batch
+            sorted((row for text_id in each for row in rows[text_id]), key=_keep_order)
+            for each in batch
         ]
         while waiting := [each for each in waiting if len(each) > 1]:
             links = {ordered(each[0].text_id, row.text_id) for each in waiting for row in each}
@@ -64,6 +65,6 @@ def _groups(scores: PairScores, clusters: list[list[int]]) -> Iterator[tuple[int
                     yield kept.position, Group(kept.id, [m.id for m in members], members)
 
 
-def _worth(row: StoredRow) -> tuple[bool, int]:
+def _keep_order(row: StoredRow) -> tuple[bool, int]:
     """The first row that has an answer is the one to keep, or else the first."""
     return not (row.answer or "").strip(), row.position

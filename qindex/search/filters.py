@@ -14,7 +14,7 @@ from qindex.errors import QindexError, some_names
 from qindex.io.records import cell_text
 from qindex.io.roles import header_key
 from qindex.search.spellings import LONGEST, has_decimal_comma, read_date, read_number
-from qindex.stores.session import ID_FIELD, Cells, Filter, Session, until_changed
+from qindex.stores.session import ID_FIELD, Cells, Filter, Session, cached_by_revision
 from qindex.text import fold, storable
 
 # "votes>=5", a list of such, or {"topic": "a", "shop": ["a", "b"], "votes": {">=": 5}}
@@ -94,7 +94,7 @@ def _column(name: str, columns: list[str]) -> str:
     raise QindexError(f"The index has no column {name[:60]!r} to filter on. Use one of: {choices}.")
 
 
-@until_changed(16)
+@cached_by_revision(16)
 def _allowed(session: Session, name: str, conditions: tuple[_Condition, ...]) -> Cells:
     def equal(sign: str) -> set[str]:
         values = (value for each in conditions if each.operator == sign for value in each.values)
@@ -129,7 +129,7 @@ def _equal_to(value: str, session: Session, name: str) -> set[str]:
     return equal
 
 
-@until_changed(4)
+@cached_by_revision(4)
 def _read(session: Session, name: str) -> "_Column":
     return _Column(name, session.cells(name))
 

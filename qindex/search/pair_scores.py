@@ -14,7 +14,7 @@ from qindex.stores.session import Session, Verdict
 
 Link: TypeAlias = tuple[int, int]  # two text ids, the lower first
 
-_HOPELESS = 1.0  # log-odds under the threshold, from which the reranker hardly ever saves a pair
+_PRUNING_MARGIN = 1.0  # log-odds under the threshold, from which the reranker seldom saves a pair
 _AT_ONCE = 8192
 
 
@@ -23,25 +23,25 @@ def ordered(one: int, other: int) -> Link:
 
 
 class PairScores:
-    """The reranker costs most, so a pair that the head finds hopeless counts as different."""
+    """The reranker costs most, so a pair that the head scores far too low is pruned."""
 
     def __init__(self, session: Session, matcher: Matcher, threshold: float) -> None:
         self.session, self._matcher = session, matcher
         self.threshold = threshold
-        self._least_hope = float(log_odds(threshold)) - _HOPELESS
-        self._reach = matcher.reach(self._least_hope)
+        self._least_logit = float(log_odds(threshold)) - _PRUNING_MARGIN
+        self._radius = matcher.radius(self._least_logit)
         on_record = session.verdicts()
         self.verdicts, self.reviewed = Verdicts(on_record), dict(self._links(on_record))
         self._known = {pair: float(same) for pair, same in self.reviewed.items()}
 
     def neighbours(self, text_ids: Sequence[int], count: int) -> set[Link]:
         ids = np.array(text_ids)
-        nearest = self.session.nearest(self.session.vectors(ids), count + 1, {}, self._reach)
+        nearest = self.session.nearest(self.session.vectors(ids), count + 1, {}, self._radius)
         rows, places = np.nonzero((nearest >= 0) & (nearest != ids[:, None]))
         return set(map(ordered, ids[rows].tolist(), nearest[rows, places].tolist()))
 
     def scores(self, pairs: Iterable[Link]) -> dict[Link, float]:
-        """Of those that are not hopeless."""
+        """Of those that are not pruned."""
         pairs = list(pairs)
         new = sorted({pair for pair in pairs if pair not in self._known})
         for start in range(0, len(new), _AT_ONCE):
@@ -57,8 +57,8 @@ class PairScores:
 
     def _score(self, pairs: list[Link]) -> None:
         vectors = self.session.vectors(np.array(pairs).ravel())
-        hopeful = self._matcher.head(vectors[::2], vectors[1::2]) >= self._least_hope
-        kept = list(compress(pairs, hopeful))
+        unpruned = self._matcher.head(vectors[::2], vectors[1::2]) >= self._least_logit
+        kept = list(compress(pairs, unpruned))
         stored = StoredTexts(self.session, chain(*kept))
         texts = [(stored.texts[one], stored.texts[other]) for one, other in kept]
         self._known.update(zip(kept, self._matcher.score(texts, stored.vectors), strict=True))

@@ -59,7 +59,7 @@ class Search:
             for text, nearest, by_words in zip(
                 texts,
                 session.nearest(queries, CANDIDATES, self.where).tolist(),
-                session.sharing_words(texts, _BY_WORDS, self.where),
+                session.keyword_search(texts, _BY_WORDS, self.where),
                 strict=True,
             )
         ]

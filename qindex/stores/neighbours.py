@@ -1,4 +1,4 @@
-"""Searching a folder's vectors: those of its FAISS file, and those added since."""
+"""Searching a folder's vectors: those of its FAISS file, and the delta, added since."""
 
 import math
 import os
@@ -29,23 +29,23 @@ if hasattr(os, "register_at_fork"):  # a child would wait for ever on OpenMP thr
 
 
 @dataclass(frozen=True)
-class Vectors:
+class LoadedVectors:
     version: tuple[str, str]  # the revision and the snapshot
     name: str
     index: faiss.Index | None
-    late_ids: Integers
-    late: Floats
+    delta_ids: Integers
+    delta: Floats
 
-    def search_late(self, vectors: Floats, count: int, allowed: Integers | None) -> list[Found]:
-        kept = slice(None) if allowed is None else np.isin(self.late_ids, allowed)
-        text_ids = self.late_ids[kept]
-        return [_exact(vectors, text_ids, self.late[kept], count)] if len(text_ids) else []
+    def search_delta(self, vectors: Floats, count: int, allowed: Integers | None) -> list[Found]:
+        kept = slice(None) if allowed is None else np.isin(self.delta_ids, allowed)
+        text_ids = self.delta_ids[kept]
+        return [_exact(vectors, text_ids, self.delta[kept], count)] if len(text_ids) else []
 
 
 class Neighbours:
     def __init__(self, folder: Path, on_gpu: bool) -> None:
         self._folder, self._gpu = folder, GpuSearch() if on_gpu else None
-        self.latest: Vectors | None = None
+        self.latest: LoadedVectors | None = None
         self._lock = threading.Lock()
         self._loading: LRUCache[str, threading.Lock] = LRUCache(4)  # by snapshot
 
@@ -55,7 +55,7 @@ class Neighbours:
         vectors: Floats,
         count: int,
         where: Filter,
-        within: float | None,
+        radius: float | None,
     ) -> Integers:
         allowed = session.text_ids_where(where) if where else None
         if allowed is not None and len(allowed) <= FEW_TEXTS:
@@ -65,12 +65,12 @@ class Neighbours:
             return _best(few, len(vectors), count)[1]
 
         loaded = self._current(session)
-        filed, lists = (getattr(loaded.index, size, 0) for size in ("ntotal", "nlist"))
-        share = _SHARE_OF_LISTS * (1 if allowed is None else filed / len(allowed))
-        probes = math.ceil(lists * share) if within is None else _LISTS_FOR_CLOSE
-        wanted, total = count, filed + len(loaded.late_ids)
+        indexed, lists = (getattr(loaded.index, size, 0) for size in ("ntotal", "nlist"))
+        share = _SHARE_OF_LISTS * (1 if allowed is None else indexed / len(allowed))
+        probes = math.ceil(lists * share) if radius is None else _LISTS_FOR_CLOSE
+        wanted, total = count, indexed + len(loaded.delta_ids)
         while True:
-            found = loaded.search_late(vectors, wanted, allowed)
+            found = loaded.search_delta(vectors, wanted, allowed)
             if loaded.index is not None:
                 # A filter stays on the CPU, since a GPU index ignores a selector.
                 on_gpu = (
@@ -79,14 +79,14 @@ class Neighbours:
                 found.append(on_gpu or _search(loaded.index, vectors, wanted, probes, allowed))
             if session.meta.removed_texts:
                 for _, text_ids in found:
-                    living = list(session.texts(np.unique(text_ids).tolist()))
-                    text_ids[~np.isin(text_ids, living)] = -1
+                    live = list(session.texts(np.unique(text_ids).tolist()))
+                    text_ids[~np.isin(text_ids, live)] = -1
             distances, best = _best(found, len(vectors), count)
             if best.min() >= 0 or (wanted >= total and probes >= lists):
-                return best if within is None else np.where(distances <= within, best, -1)
+                return best if radius is None else np.where(distances <= radius, best, -1)
             wanted, probes = max(count, min(4 * wanted, total)), 4 * probes
 
-    def _current(self, session: "SqliteSession") -> Vectors:
+    def _current(self, session: "SqliteSession") -> LoadedVectors:
         """A read keeps those that it began with, so a writer's new file costs it nothing."""
         meta, held = session.meta, session.vectors_held
         version = meta.revision, meta.snapshot
@@ -101,9 +101,9 @@ class Neighbours:
                 usable = [file for file in files if file[0] in version]
                 name, index = usable[0] if usable else snapshots.load(session, self._folder)
                 # All are read again, since a restored backup gives the same ids to other texts.
-                late = list(session.vectors_between(meta.snapshot_end, meta.next_text))
-                text_ids, vectors = zip(*late, strict=True) if late else ([[]], [[]])
-                latest = Vectors(
+                delta = list(session.vectors_between(meta.snapshot_end, meta.next_text))
+                text_ids, vectors = zip(*delta, strict=True) if delta else ([[]], [[]])
+                latest = LoadedVectors(
                     version, name, index, np.concatenate(text_ids), np.concatenate(vectors)
                 )
                 if self.latest is held or (self.latest and self.latest.name == name):

@@ -35,7 +35,7 @@ class PostgresStore:
         if self._building:
             if not self.exists():
                 raise no_index(self.location)
-            with self._primary.explained(), self._building.transaction():
+            with self._primary.own_errors(), self._building.transaction():
                 yield self._session(self._building)
             return
         # The lock comes before the snapshot, to which a build's new tables would look empty.
@@ -114,7 +114,7 @@ class PostgresStore:
 
     def _session_to_replace(self, connection: Connection) -> PostgresSession:
         if self._primary.has_index(connection):
-            with suppress(DamagedError), self._primary.explained(), connection.transaction():
+            with suppress(DamagedError), self._primary.own_errors(), connection.transaction():
                 return self._session(connection)
             return PostgresSession(connection, self.location)
         session = PostgresSession(connection, self.location)

@@ -84,12 +84,12 @@ class Server:
     @contextmanager
     def connection(self) -> Iterator[Connection]:
         """One of its own, outside the pool."""
-        with self.explained(), Connection.connect(**self._settings) as connection:
+        with self.own_errors(), Connection.connect(**self._settings) as connection:
             yield connection
 
     @contextmanager
     def pooled(self) -> Iterator[Connection]:
-        with self.explained():
+        with self.own_errors():
             try:
                 with self._pool().connection() as connection:
                     yield connection
@@ -143,7 +143,7 @@ class Server:
         return True
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
+    def own_errors(self) -> Iterator[None]:
         shown = self.url.shown
         try:
             yield

@@ -12,7 +12,7 @@ from qindex.stores.session import FEW_TEXTS, ID_FIELD, INDEX_FORMAT, Cells, Filt
 from qindex.stores.terms import Query
 from qindex.types import Floats, Integers
 
-_LEAST_EFFORT, _MOST_EFFORT = 200, 1000  # hnsw.ef_search; the most is pgvector's limit
+_MIN_EF_SEARCH, _MAX_EF_SEARCH = 200, 1000  # the second is pgvector's limit
 _FEW_VALUES = 100
 TERM_VECTOR = "array_to_tsvector(string_to_array(terms, ' '))"  # no parser has a say
 
@@ -23,7 +23,7 @@ def _is_long(where: Filter) -> bool:
 
 
 class PostgresSession(Session):
-    AMONG = "= any(?)"
+    IN_LIST = "= any(?)"
     CELL = "coalesce(metadata ->> ?, '')"
 
     def __init__(self, connection: Connection, location: str) -> None:
@@ -47,7 +47,7 @@ class PostgresSession(Session):
         return np.stack([vector.to_numpy() for vector in stored]).astype(np.float32)
 
     def nearest(
-        self, vectors: Floats, count: int, where: Filter, within: float | None = None
+        self, vectors: Floats, count: int, where: Filter, radius: float | None = None
     ) -> Integers:
         nearest = np.full((len(vectors), count), -1)
         for row, vector in zip(nearest, vectors, strict=True):
@@ -57,12 +57,12 @@ class PostgresSession(Session):
             row[: len(found)] = found
         return nearest
 
-    def holders(self, queries: Sequence[Query], limit: int, where: Filter) -> list[list[int]]:
+    def postings(self, queries: Sequence[Query], limit: int, where: Filter) -> list[list[int]]:
         if not where or _is_long(where):
-            return super().holders(queries, limit, where)
-        return [each.tolist() for each in self._holders(queries, limit, where)]
+            return super().postings(queries, limit, where)
+        return [each.tolist() for each in self._postings(queries, limit, where)]
 
-    def _holders(
+    def _postings(
         self, queries: Sequence[Query], limit: int | None, where: Filter | None = None
     ) -> list[Integers]:
         test, parameters = self.row_test(where or {})
@@ -84,7 +84,7 @@ class PostgresSession(Session):
     def _nearest_allowed(self, vector: Floats, count: int, where: Filter) -> list[int]:
         allowed = self.text_ids_where(where)
         if len(allowed) > FEW_TEXTS:
-            wanted = min(2 * count * self.meta.next_text // len(allowed), _MOST_EFFORT)
+            wanted = min(2 * count * self.meta.next_text // len(allowed), _MAX_EF_SEARCH)
             found = np.array(self._nearest(vector, wanted, {}), np.int64)
             if len(kept := found[np.isin(found, allowed)]) >= count:
                 return list(kept[:count])
@@ -107,7 +107,7 @@ class PostgresSession(Session):
             self.run(
                 """select set_config('hnsw.ef_search', ?, true),
                           set_config('hnsw.iterative_scan', 'strict_order', true)""",
-                str(min(max(_LEAST_EFFORT, 2 * count), _MOST_EFFORT)),
+                str(min(max(_MIN_EF_SEARCH, 2 * count), _MAX_EF_SEARCH)),
             )
             if len(found := ordered_by("vector <-> ?")) == count:
                 return found

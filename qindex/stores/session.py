@@ -129,7 +129,7 @@ def check_format(location: str, stored: int) -> None:
         )
 
 
-def until_changed(size: int) -> Callable[[Function], Function]:
+def cached_by_revision(size: int) -> Callable[[Function], Function]:
     """Cache a function of a session, by the index's revision and the other arguments."""
     cache = cached(
         LRUCache(size), lambda first, *rest: (first.meta.revision, rest), threading.Lock()
@@ -138,7 +138,7 @@ def until_changed(size: int) -> Callable[[Function], Function]:
 
 
 class Session(ABC):
-    AMONG: ClassVar[str]  # SQL for "is in this list"
+    IN_LIST: ClassVar[str]  # SQL for "is in this list"
     CELL: ClassVar[str]  # and for this metadata column's cell, or ""
 
     def __init__(self, location: str, stored_format: int) -> None:
@@ -153,7 +153,7 @@ class Session(ABC):
 
     @abstractmethod
     def listed(self, values: Iterable[object]) -> object:
-        """As the parameter of `AMONG`."""
+        """As the parameter of `IN_LIST`."""
 
     @abstractmethod
     def pack(self, vectors: Floats) -> Iterable[object]: ...
@@ -163,31 +163,33 @@ class Session(ABC):
 
     @abstractmethod
     def nearest(
-        self, vectors: Floats, count: int, where: Filter, within: float | None = None
+        self, vectors: Floats, count: int, where: Filter, radius: float | None = None
     ) -> Integers:
         """(vectors, count) text ids, nearest first, with -1 where there are too few.
 
-        It may save time by missing those whose squared distance is not `within` the one given.
+        It may save time by missing those whose squared distance is over `radius`.
         """
 
     @abstractmethod
-    def _holders(self, queries: Sequence[terms.Query], limit: int | None) -> list[Integers]: ...
+    def _postings(self, queries: Sequence[terms.Query], limit: int | None) -> list[Integers]: ...
 
-    def holders(self, queries: Sequence[terms.Query], limit: int, where: Filter) -> list[list[int]]:
-        """For each query, the first texts that hold all of its words."""
-        held = self._holders(queries, None if where else limit)
+    def postings(
+        self, queries: Sequence[terms.Query], limit: int, where: Filter
+    ) -> list[list[int]]:
+        """For each query, the ids of the first texts that hold all of its words."""
+        held = self._postings(queries, None if where else limit)
         if where:
             allowed = self.text_ids_where(where)
             held = [each[np.isin(each, allowed)][:limit] for each in held]
         return [each.tolist() for each in held]
 
-    def sharing_words(self, texts: Iterable[str], count: int, where: Filter) -> list[list[int]]:
+    def keyword_search(self, texts: Iterable[str], count: int, where: Filter) -> list[list[int]]:
         """For each text, the ids of up to `count` that best share its words, the best first.
 
         Format 2 has no index of words, so there are none until it is upgraded.
         """
         return [
-            [] if self.format == 2 else terms.sharing_words(self, text, count, where)
+            [] if self.format == 2 else terms.keyword_search(self, text, count, where)
             for text in texts
         ]
 
@@ -240,16 +242,16 @@ class Session(ABC):
     # Texts
 
     def text_ids(self, texts: Iterable[str]) -> dict[str, int]:
-        sql = f"select canonical, number from texts where canonical {self.AMONG}"
+        sql = f"select canonical, number from texts where canonical {self.IN_LIST}"
         return dict(self.run(sql, self.listed(texts)))
 
     def texts(self, text_ids: Iterable[int]) -> dict[int, str]:
-        sql = f"select number, canonical from texts where number {self.AMONG}"
+        sql = f"select number, canonical from texts where number {self.IN_LIST}"
         return dict(self.run(sql, self.listed(text_ids)))
 
     def vectors(self, text_ids: Integers) -> Floats:
         distinct, places = np.unique(text_ids, return_inverse=True)
-        sql = f"select vector from texts where number {self.AMONG} order by number"
+        sql = f"select vector from texts where number {self.IN_LIST} order by number"
         stored = [vector for (vector,) in self.run(sql, self.listed(distinct.tolist()))]
         if len(stored) < len(distinct):
             raise DamagedError(self.location, "a question has lost its vector")
@@ -275,7 +277,7 @@ class Session(ABC):
     def text_ids_where(self, where: Filter) -> Integers:
         return self._text_ids_where(*where.items())
 
-    @until_changed(16)
+    @cached_by_revision(16)
     def _text_ids_where(self, *where: tuple[str, Cells]) -> Integers:
         test, parameters = self.row_test(dict(where))
         found = self.run(f"select text from questions where {test}", *parameters)
@@ -291,7 +293,7 @@ class Session(ABC):
         return {text: text_id for text_id, text in by_id.items()}
 
     def drop_unused(self, text_ids: Iterable[int]) -> None:
-        sql = f"""delete from texts where number {self.AMONG}
+        sql = f"""delete from texts where number {self.IN_LIST}
                   and not exists (select 1 from questions where text = number) returning number"""
         if dropped := self.run(sql, self.listed(text_ids)):
             self._drop_terms([text_id for (text_id,) in dropped])
@@ -300,11 +302,11 @@ class Session(ABC):
     # Terms
 
     def term_counts(self, wanted: Iterable[str]) -> dict[str, int]:
-        sql = f"select term, texts from term_counts where term {self.AMONG}"
+        sql = f"select term, texts from term_counts where term {self.IN_LIST}"
         return dict(self.run(sql, self.listed(wanted)))
 
     def terms(self, text_ids: Iterable[int]) -> dict[int, str]:
-        sql = f"select number, terms from text_terms where number {self.AMONG}"
+        sql = f"select number, terms from text_terms where number {self.IN_LIST}"
         return dict(self.run(sql, self.listed(text_ids)))
 
     def _add_terms(self, texts: Mapping[int, str]) -> None:
@@ -313,10 +315,10 @@ class Session(ABC):
         self._count_terms((held for _, held in rows), +1)
 
     def _drop_terms(self, text_ids: list[int]) -> None:
-        sql = f"delete from text_terms where number {self.AMONG} returning terms"
+        sql = f"delete from text_terms where number {self.IN_LIST} returning terms"
         fewer = self._count_terms((held for (held,) in self.run(sql, self.listed(text_ids))), -1)
         self.run(
-            f"delete from term_counts where term {self.AMONG} and texts = 0", self.listed(fewer)
+            f"delete from term_counts where term {self.IN_LIST} and texts = 0", self.listed(fewer)
         )
 
     def _count_terms(self, texts: Iterable[str], sign: int) -> Iterable[str]:
@@ -351,10 +353,10 @@ class Session(ABC):
         return list(islice(allowed, limit))
 
     def rows_of_all(self, text_ids: Iterable[int]) -> list[StoredRow]:
-        return self._rows(f"text {self.AMONG} order by position", self.listed(text_ids))
+        return self._rows(f"text {self.IN_LIST} order by position", self.listed(text_ids))
 
     def rows_by_id(self, ids: Iterable[str]) -> dict[str, StoredRow]:
-        return {row.id: row for row in self._rows(f"id {self.AMONG}", self.listed(ids))}
+        return {row.id: row for row in self._rows(f"id {self.IN_LIST}", self.listed(ids))}
 
     def all_rows(self) -> Iterator[StoredRow]:
         return self._paged("true")
@@ -365,7 +367,7 @@ class Session(ABC):
     def put_rows(self, rows: Iterable[StoredRow]) -> None:
         """Each takes the place of any row at its position."""
         placed = {row.position: row for row in rows}
-        sql = f"select position, question, text from questions where position {self.AMONG}"
+        sql = f"select position, question, text from questions where position {self.IN_LIST}"
         for position, question, text_id in self.run(sql, self.listed(placed)):
             if question != placed[position].question:
                 self.removed[question] = text_id
@@ -378,7 +380,7 @@ class Session(ABC):
         )
 
     def delete_rows(self, ids: Iterable[str]) -> None:
-        sql = f"delete from questions where id {self.AMONG} returning question, text"
+        sql = f"delete from questions where id {self.IN_LIST} returning question, text"
         self.removed.update(self.run(sql, self.listed(ids)))
 
     def finish(self) -> None:
@@ -395,7 +397,7 @@ class Session(ABC):
         filed_by = FORMAT_2.normalise if self.format == 2 else normalise
         both = ((_digest(filed_by(text)), _digest(text, b"exact")) for text in set(questions))
         keys = self.listed({key for two in both for key in two})
-        return self._verdicts(f"key1 {self.AMONG} or key2 {self.AMONG}", keys, keys)
+        return self._verdicts(f"key1 {self.IN_LIST} or key2 {self.IN_LIST}", keys, keys)
 
     def put_verdicts(self, verdicts: Iterable[Verdict]) -> None:
         """Two of them that disagree, on two spellings of one pair, each hold for its own."""
@@ -447,7 +449,7 @@ class Session(ABC):
 
     def _cell_test(self, column: str, cells: Cells) -> tuple[str, list[object]]:
         cell, parameters = self._cell(column)
-        sql = f"{'not ' * cells.negated}({cell} {self.AMONG})"
+        sql = f"{'not ' * cells.negated}({cell} {self.IN_LIST})"
         return sql, [*parameters, self.listed(cells.values)]
 
     def _paged(self, test: str, *parameters: object) -> Iterator[StoredRow]:

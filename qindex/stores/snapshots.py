@@ -23,7 +23,7 @@ from qindex.stores.session import IndexMeta, Session
 log = logging.getLogger(__name__)
 
 EXACT_UP_TO = 50_000  # texts
-LATE_TEXTS = 2048  # as many may be added, or removed, before a new file is due
+DELTA_TEXTS = 2048  # as many may be added, or removed, before a new file is due
 
 _NAME = re.compile(r"vectors-[\da-f]{32}(-[\da-f]{8}(-\d+)?)?\.faiss(\.partial)?")
 _TRAINING_TEXTS_A_LIST = 40
@@ -34,8 +34,8 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def is_due(meta: IndexMeta, folder: Path) -> bool:
-    late = meta.next_text - meta.snapshot_end
-    return late > LATE_TEXTS or _too_many_removed(meta) or not _named(folder, meta.snapshot)
+    added = meta.next_text - meta.snapshot_end
+    return added > DELTA_TEXTS or _too_many_removed(meta) or not _named(folder, meta.snapshot)
 
 
 def load(session: Session, folder: Path) -> tuple[str, faiss.Index | None]:
@@ -75,7 +75,7 @@ def exact_index(session: Session, size: int, end: int) -> faiss.Index:
 
 
 def _too_many_removed(meta: IndexMeta) -> bool:
-    return meta.removed_texts > max(LATE_TEXTS, meta.snapshot_end // 10)
+    return meta.removed_texts > max(DELTA_TEXTS, meta.snapshot_end // 10)
 
 
 def _count(session: Session) -> int:

@@ -51,7 +51,7 @@ _DISK_CODES = ("SQLITE_IOERR", "SQLITE_FULL", "SQLITE_CANTOPEN", "SQLITE_READONL
 
 
 class SqliteSession(Session):
-    AMONG = "in (select value from json_each(?))"
+    IN_LIST = "in (select value from json_each(?))"
     CELL = "coalesce((select value from json_each(metadata) where key = ?), '')"
 
     def __init__(
@@ -62,7 +62,7 @@ class SqliteSession(Session):
         self.vectors_held = file.neighbours.latest if file.neighbours else None
 
     def run(self, sql: str, *parameters: object) -> list[Any]:
-        with _explained(self.location):  # here too, since a copy has two indexes open
+        with _own_errors(self.location):  # here too, since a copy has two indexes open
             return self._connection.execute(sql, parameters).fetchall()
 
     def stream(self, sql: str) -> Iterator[Any]:
@@ -85,12 +85,12 @@ class SqliteSession(Session):
             raise DamagedError(self.location, "a vector cannot be read") from error
 
     def nearest(
-        self, vectors: Floats, count: int, where: Filter, within: float | None = None
+        self, vectors: Floats, count: int, where: Filter, radius: float | None = None
     ) -> Integers:
         assert self._neighbours, "a draft is not searched"
-        return self._neighbours.nearest(self, vectors, count, where, within)
+        return self._neighbours.nearest(self, vectors, count, where, radius)
 
-    def _holders(self, queries: Sequence[Query], limit: int | None) -> list[Integers]:
+    def _postings(self, queries: Sequence[Query], limit: int | None) -> list[Integers]:
         matches = (" AND ".join('("' + '" OR "'.join(word) + '")' for word in q) for q in queries)
         found = self.run(
             """select (select group_concat(rowid)
@@ -104,14 +104,14 @@ class SqliteSession(Session):
         super()._add_terms(texts)
         self.run(
             f"""insert into term_index (rowid, terms)
-                select number, terms from text_terms where number {self.AMONG}""",
+                select number, terms from text_terms where number {self.IN_LIST}""",
             self.listed(sorted(texts)),
         )
 
     def _drop_terms(self, text_ids: list[int]) -> None:
         self.run(
             f"""insert into term_index (term_index, rowid, terms)
-                select 'delete', number, terms from text_terms where number {self.AMONG}""",
+                select 'delete', number, terms from text_terms where number {self.IN_LIST}""",
             self.listed(text_ids),
         )
         super()._drop_terms(text_ids)
@@ -131,7 +131,7 @@ class SqliteFile:
 
     def create(self, meta: IndexMeta, model: StoredModel) -> None:
         self.delete()
-        with _explained(self.location):
+        with _own_errors(self.location):
             sqlite_schema.create(self.path, meta, model)
 
     @contextmanager
@@ -193,7 +193,7 @@ class SqliteFile:
     def connection_to_read(self, first: str = "") -> Iterator[sqlite3.Connection]:
         """`first` is a statement to run before the file is looked at."""
         writable = all(os.access(path, os.W_OK) for path in (self.path, self.path.parent))
-        with _explained(self.location):
+        with _own_errors(self.location):
             if (writable or self._log.exists()) and (connection := self._connect_shared(first)):
                 with closing(connection):
                     yield connection
@@ -230,7 +230,7 @@ class SqliteFile:
     @contextmanager
     def _connection_to_write(self) -> Iterator[sqlite3.Connection]:
         with (
-            _explained(self.location),
+            _own_errors(self.location),
             closing(self._connect("mode=ro")) as last_to_close,
             closing(self._connect("mode=rw")) as connection,
         ):
@@ -270,7 +270,8 @@ def _empty_log(connection: sqlite3.Connection, wait_seconds: int) -> None:
 
 
 @contextmanager
-def _explained(location: str) -> Iterator[None]:
+def _own_errors(location: str) -> Iterator[None]:
+    """SQLite's errors become qindex's, which name the fix."""
     try:
         yield
     except sqlite3.DatabaseError as error:

@@ -30,7 +30,7 @@ _TOKEN_CHARACTERS = 200
 _POSTINGS = 2000  # read for a query, from its rarest term on
 _KEYWORDS = 3
 _FINALISTS = 128
-_K1, _B, _USUAL_TERMS = 1.2, 0.75, 12  # of BM25 (Robertson and Zaragoza, 2009)
+_K1, _B, _AVERAGE_LENGTH = 1.2, 0.75, 12  # of BM25 (Robertson and Zaragoza, 2009)
 
 
 def terms_of(text: str) -> str:
@@ -43,11 +43,11 @@ def terms_of(text: str) -> str:
     return " ".join(dict.fromkeys(term for word in words for term in word))
 
 
-def sharing_words(session: "Session", text: str, count: int, where: "Filter") -> list[int]:
+def keyword_search(session: "Session", text: str, count: int, where: "Filter") -> list[int]:
     """The best by BM25 of those that have a rare term, or all of the rarest words."""
     asked = _words(text, _WORDS_ASKED)
     counts = session.term_counts({term for word in asked for term in word})
-    idf = {term: math.log(1 + session.meta.next_text / texts) for term, texts in counts.items()}
+    idf = {term: math.log(1 + session.meta.next_text / held) for term, held in counts.items()}
     words = sorted(
         {known for word in asked if (known := tuple(term for term in word if term in counts))},
         key=lambda word: (max(map(counts.__getitem__, word)), word),
@@ -55,20 +55,20 @@ def sharing_words(session: "Session", text: str, count: int, where: "Filter") ->
     if not words:
         return []
     terms = sorted(counts, key=lambda term: (counts[term], term))
-    postings = list(accumulate(counts[term] for term in terms))
-    rare = [term for term, total in zip(terms, postings, strict=True) if total <= _POSTINGS]
-    holders = session.holders([[(term,)] for term in rare], _POSTINGS, where)
+    totals = list(accumulate(counts[term] for term in terms))
+    rare = [term for term, total in zip(terms, totals, strict=True) if total <= _POSTINGS]
+    postings = session.postings([[(term,)] for term in rare], _POSTINGS, where)
     finalists = max(_FINALISTS, count)
-    (with_keywords,) = session.holders([words[:_KEYWORDS]], finalists, where)
+    (with_keywords,) = session.postings([words[:_KEYWORDS]], finalists, where)
 
-    rough: dict[int, float] = defaultdict(float)
+    idf_sums: dict[int, float] = defaultdict(float)
     unmissable: set[int] = set()
-    for term, texts in zip(rare, holders, strict=True):
-        for each in texts:
-            rough[each] += idf[term]
-        if len(unmissable) + len(texts) <= (count + 1) // 2:
-            unmissable.update(texts)
-    best = sorted(sorted(rough), key=rough.__getitem__, reverse=True)[:finalists]
+    for term, text_ids in zip(rare, postings, strict=True):
+        for each in text_ids:
+            idf_sums[each] += idf[term]
+        if len(unmissable) + len(text_ids) <= (count + 1) // 2:
+            unmissable.update(text_ids)
+    best = sorted(sorted(idf_sums), key=idf_sums.__getitem__, reverse=True)[:finalists]
     stored = session.terms({*best, *with_keywords, *unmissable})
     ranks = {each: _rank(held.split(), words, idf) for each, held in sorted(stored.items())}
     ranked = sorted(ranks, key=ranks.__getitem__, reverse=True)
@@ -82,7 +82,7 @@ def _rank(held: Sequence[str], words: list[Word], idf: dict[str, float]) -> tupl
     weights = [
         max(idf[t] for t in word if t in shared) for word in words if not shared.isdisjoint(word)
     ]
-    length = 1 - _B + _B * len(held) / _USUAL_TERMS
+    length = 1 - _B + _B * len(held) / _AVERAGE_LENGTH
     return len(weights) == len(words), sum(weights) / (1 + _K1 * length)
 
 

@@ -64,7 +64,7 @@ def test_a_verdict_parts_two_spellings_of_one_text(model):
 def test_no_duplicate_is_lost_by_passing_over_far_neighbours(model, monkeypatch):
     index = Index.build(DISHES, model=model)
     groups = index.dedup(threshold=0.3)
-    monkeypatch.setattr("qindex.Matcher.reach", lambda *_: 4)
+    monkeypatch.setattr("qindex.Matcher.radius", lambda *_: 4)
     assert groups == index.dedup(threshold=0.3) != []
 
 

@@ -222,7 +222,7 @@ def test_a_database_of_another_encoding_works_or_says_why_not(postgres, store_of
 
     store = store_of(url_of("sql_ascii"), ["أين 👍", "متى"], lambda n: {"shop": f"متجر {n}"})
     with store.reading() as session:
-        assert session.sharing_words(["أين متى"], 5, {"shop": Cells(frozenset({"متجر 0"}))}) == [
+        assert session.keyword_search(["أين متى"], 5, {"shop": Cells(frozenset({"متجر 0"}))}) == [
             [0]
         ]
     assert texts_in(store) == ["أين 👍", "متى"]

@@ -112,7 +112,7 @@ def test_format_2_is_read_as_it_is_and_upgraded_whole_by_its_first_change(format
         assert not index.compare("كم يساوي 102 بالأرقام", "ما هي عاصمة المغرب؟").reviewed
         with store.reading() as session:
             assert (session.meta.schema, any(row.made_up for row in session.all_rows())) == ("", 0)
-            (found,) = session.sharing_words(["بموريتانيا"], 5, {})
+            (found,) = session.keyword_search(["بموريتانيا"], 5, {})
             assert [row.id for row in session.rows_of_all(found)] == ["14"]
         index.clear_verdict("كم يساوي 10² بالأرقام", "ما هي عاصمة المغرب؟")
 
@@ -136,7 +136,7 @@ def test_format_2_is_read_from_a_replica_and_its_readers_keep_their_rights(relea
         wait_until(lambda: index.info().questions == 26)
         check_verdicts(index)
     with closing(store_at(reader)) as store, store.reading() as session:
-        assert session.sharing_words(["موريتانيا"], 1, {}) == [[13]]
+        assert session.keyword_search(["موريتانيا"], 1, {}) == [[13]]
 
 
 def test_format_2_is_read_from_a_read_only_folder(released):

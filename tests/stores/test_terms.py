@@ -13,7 +13,7 @@ OTHERS = ["متى تفتحون", "اين اجد الفرع", "how do i pay"]
 
 def found(store, *texts, count=5, where=None):
     with store.reading() as session:
-        return session.sharing_words(texts, count, where or {})
+        return session.keyword_search(texts, count, where or {})
 
 
 @pytest.fixture
