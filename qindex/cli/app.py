@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from qindex.cli import index_commands, model_commands, search_commands, training_commands
-from qindex.cli.display import harmless
+from qindex.cli.display import escape_controls
 from qindex.cli.serve_command import serve
 from qindex.cli.strict import StrictCommand
 from qindex.cli.verdicts_command import verdicts
@@ -64,9 +64,9 @@ def _qindex(
     """Has this question been asked already? Duplicate-question search, Arabic first."""
 
 
-class _Notes(logging.Handler):
+class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(harmless(record.getMessage()), file=sys.stderr)
+        print(escape_controls(record.getMessage()), file=sys.stderr)
 
 
 class _WithoutPasswords(io.TextIOWrapper):
@@ -83,10 +83,10 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     log = logging.getLogger("qindex")
-    log.handlers = [_Notes()]
+    log.handlers = [_StderrHandler()]
     log.setLevel(logging.INFO)
     try:
         app(prog_name="qindex", windows_expand_args=False)
     except (QindexError, OSError) as error:
-        print(f"Error: {harmless(' '.join(str(error).splitlines()))}", file=sys.stderr)
+        print(f"Error: {escape_controls(' '.join(str(error).splitlines()))}", file=sys.stderr)
         sys.exit(1)

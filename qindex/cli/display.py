@@ -50,17 +50,17 @@ def print_outcome(fields: dict[str, Any], text: str, as_json: bool) -> None:
     if as_json:
         print_json(fields)
     else:
-        print(harmless(text))
+        print(escape_controls(text))
 
 
-def harmless(text: str) -> str:
+def escape_controls(text: str) -> str:
     """Spell out control codes, which could otherwise move the cursor or retitle the window."""
     return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
 
 
 def print_text(text: str, indent: int = 0) -> None:
     for line in re.split(r"\r\n|\r|\n", text):
-        shown = harmless(line)
+        shown = escape_controls(line)
         if sys.stdout.isatty():  # lets the line take its own direction; a file gets plain text
             shown = f"{_FIRST_STRONG_ISOLATE}{shown}{_END_ISOLATE}"
         print(" " * indent + shown)
@@ -74,7 +74,7 @@ def print_result(result: "QueryResult") -> None:
         answer = "asked already." if result.duplicate else "not asked yet. The nearest questions:"
         print(f"Probably {answer}" if result[0].doubtful else answer[0].upper() + answer[1:])
     for rank, match in enumerate(result, start=1):
-        print(f"\n{rank:>2}. {_verdict(match)}  id {harmless(match.id)}")
+        print(f"\n{rank:>2}. {_verdict(match)}  id {escape_controls(match.id)}")
         print_text(match.question, indent=4)
         if match.answer:
             print("    Answer:")
@@ -83,7 +83,11 @@ def print_result(result: "QueryResult") -> None:
 
 def print_group(group: "Group") -> None:
     for row in group.members:
-        print("keep" if row.id == group.keep else f"score {row.score:.2f}", "id", harmless(row.id))
+        print(
+            "keep" if row.id == group.keep else f"score {row.score:.2f}",
+            "id",
+            escape_controls(row.id),
+        )
         print_text(row.question, indent=4)
     print()
 
@@ -95,7 +99,7 @@ def print_changes(made: "Changes") -> None:
         for kind, ids in kinds.items()
         if ids
     ]
-    summary = harmless("; ".join(parts)) or "nothing changed"
+    summary = escape_controls("; ".join(parts)) or "nothing changed"
     print(f"{summary[0].upper()}{summary[1:]}.")
 
 
@@ -155,7 +159,7 @@ def _verdict(judged: "Match | Comparison | Explanation") -> str:
 def print_fields(fields: dict[str, object]) -> None:
     width = max(map(len, fields))
     for name, value in fields.items():
-        print(f"{name:<{width}}  {harmless(str(value))}")
+        print(f"{name:<{width}}  {escape_controls(str(value))}")
 
 
 def print_measures(reports: Iterable[tuple[dict[str, str], Any]], as_json: bool) -> None:

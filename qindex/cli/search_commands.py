@@ -103,7 +103,7 @@ def dedup(
     spare = display.counted(sum(len(group.ids) - 1 for group in groups), "question")
     wrote = f" Wrote {', '.join(map(str, out))}." if out else ""
     summary = f"{display.counted(len(groups), 'group')} of duplicates; {spare} could go.{wrote}"
-    (log.info if as_json else print)(display.harmless(summary))
+    (log.info if as_json else print)(display.escape_controls(summary))
 
 
 def calibrate(

@@ -81,7 +81,7 @@ class CachedRows:
     def __init__(self, folder: CachedFolder, name: str, width: int) -> None:
         self._folder, self._path, self._bytes = folder, folder.path / name, 2 * width
         self._row = lru_cache(maxsize=_ROWS_KEPT)(self._read)
-        self._mending = threading.Lock()
+        self._repairing = threading.Lock()
 
     def __getitem__(self, rows: Integers) -> Floats:
         joined = b"".join(map(self._row, rows.ravel().tolist()))
@@ -90,7 +90,7 @@ class CachedRows:
     def _read(self, row: int) -> bytes:
         if found := self._read_if_whole(row):
             return found
-        with self._mending:
+        with self._repairing:
             if not self._read_if_whole(row):
                 self._folder.remake()
         if found := self._read_if_whole(row):

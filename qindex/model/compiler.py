@@ -36,7 +36,9 @@ def compile_model(model: SavedModel, folder: Path) -> None:
 def _steps(model: SavedModel, folder: Path) -> Iterator[None]:
     config, stored = model.config_of(Config), Weights.of(model)
     weights, graphs = with_bert_names(stored.network), {}
-    arrays = {"idf": stored.idf} | {f"look.{name}": w for name, w in stored.second_look.items()}
+    arrays = {"idf": stored.idf} | {
+        f"look.{name}": w for name, w in stored.format_2_reranker.items()
+    }
     if config.backbone:
         files = fetch_backbone(config.backbone, model.backbone)
         if not (bert := Bert.in_folder(files.folder)):

@@ -30,7 +30,7 @@ class Config:
     head_sizes: tuple[int, ...] = (1024, 512, 256, 128)
     head_bound: float = 4.0  # the most that the MLP may add to the logit or take from it
     reranker_layers: int = 3  # so many of the backbone's last, in which a pair is read together
-    look_share: float = 0.0  # of the logit, for the second look of a model of format 2
+    look_share: float = 0.0  # of the logit, for the reranker of a model of format 2
     dropout: float = 0.2
     text_format: Literal[2, 3] = 3
 

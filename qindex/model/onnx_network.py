@@ -55,9 +55,9 @@ def load(model: SavedModel) -> Parts | None:
     network = OnnxNetwork(config, folder, files, arrays)
     reranker: Reranker | None = network if "reranker.onnx" in files else None
     if config.look_share:
-        from qindex.model.second_look import SecondLook
+        from qindex.model.decomposable_attention import DecomposableAttention
 
-        reranker = SecondLook(arrays, network.word_vectors)
+        reranker = DecomposableAttention(arrays, network.word_vectors)
     return Parts(network, reranker, Blend(*summary["blend"]), arrays["idf"], summary["ceiling"])
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 
 from qindex.model.config import Config
+from qindex.model.decomposable_attention import DecomposableAttention
 from qindex.model.network import Network
 from qindex.model.registry import Parts, Reranker
 from qindex.model.saved import SavedModel
-from qindex.model.second_look import SecondLook
 from qindex.model.transformer import merge_lora
 from qindex.model.weights import Weights
 from qindex.types import Floats, TextPair
@@ -21,8 +21,8 @@ _PAIRS_AT_ONCE = 512
 def load(model: SavedModel, device: str, *, half: bool = False) -> Parts:
     runner, stored = TorchNetwork(model, device, half), Weights.of(model)
     reranker: Reranker | None = runner if runner.network.reranker else None
-    if stored.second_look:
-        reranker = SecondLook(stored.second_look, runner.word_vectors)
+    if stored.format_2_reranker:
+        reranker = DecomposableAttention(stored.format_2_reranker, runner.word_vectors)
     return Parts(runner, reranker, stored.blend, stored.idf, stored.ceiling)
 
 

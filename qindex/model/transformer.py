@@ -92,8 +92,8 @@ class Layer(nn.Module):
             padding = Padding(padding.mask[:, :first])
         query = self._split(self.query(tokens) * key.size(-1) ** -0.5, padding)
         shares = (query @ key.mT + bias).softmax(dim=-1)  # (batch, heads, length, length)
-        heard = padding.flat((shares.to(value.dtype) @ value).transpose(1, 2).flatten(2))
-        tokens = self.attention_norm(tokens + self.mix(heard))
+        attended = padding.flat((shares.to(value.dtype) @ value).transpose(1, 2).flatten(2))
+        tokens = self.attention_norm(tokens + self.mix(attended))
         result: Tensor = self.output_norm(tokens + self.contract(gelu(self.expand(tokens))))
         return result
 

@@ -18,7 +18,7 @@ Array = TypeVar("Array")
 
 class Weights(NamedTuple):
     network: dict[str, np.ndarray]  # under the names of `Network`'s parameters
-    second_look: dict[str, Floats]
+    format_2_reranker: dict[str, Floats]
     idf: Floats
     blend: Blend
     ceiling: tuple[float, float]  # as in `Parts`

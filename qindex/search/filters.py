@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 from qindex.errors import QindexError, some_names
 from qindex.io.records import cell_text
 from qindex.io.roles import header_key
-from qindex.search.spellings import LONGEST, has_decimal_comma, read_date, read_number
+from qindex.search.numbers_and_dates import LONGEST, has_decimal_comma, parse_date, parse_number
 from qindex.stores.session import ID_FIELD, Cells, Filter, Session, cached_by_revision
 from qindex.text import fold, storable
 
@@ -117,14 +117,14 @@ def _equal_to(value: str, session: Session, name: str) -> set[str]:
     equal = {value}
     if name == ID_FIELD or len(value) > LONGEST:
         return equal
-    number = read_number(value)
+    number = parse_number(value)
     # Spelt out, so that a filter on a shop's number never reads the whole column.
     if whole := re.fullmatch(r"(-?(?:0|[1-9][0-9]*))(?:\.0+)?", fold(value)):
         spellings = whole[1], f"{whole[1]}.0", f"{whole[1]}.00", f"{int(whole[1]):,}"
         equal |= {each.translate(digits) for each in spellings for digits in _DIGITS}
     elif number is not None and not value.isdecimal() and value not in _read(session, name).cells:
         equal |= _read(session, name).as_numbers(operator.eq, value)
-    if any(read_date(value)) and (number is None or len(value) == 4):
+    if any(parse_date(value)) and (number is None or len(value) == 4):
         equal |= _read(session, name).as_dates(operator.eq, value)
     return equal
 
@@ -144,7 +144,7 @@ class _Column:
         if not value:
             raise QindexError(f"The filter on {self._shown} needs a value after {sign}.")
         short = value[: LONGEST + 1]
-        is_number, is_date = read_number(short) is not None, any(read_date(short))
+        is_number, is_date = parse_number(short) is not None, any(parse_date(short))
         sampled, numbers, dates = self._kinds
         if is_number and numbers >= (dates if is_date else 1):
             return self.as_numbers(_ORDER[sign], short)
@@ -160,12 +160,12 @@ class _Column:
 
     def as_numbers(self, compare: _Compare, value: str) -> set[str]:
         comma, numbers = self._numbers
-        given = read_number(value, comma and "," in value)
+        given = parse_number(value, comma and "," in value)
         return {cell for cell, number in numbers if number is not None and compare(number, given)}
 
     def as_dates(self, compare: _Compare, value: str) -> set[str]:
         """Whether the day or the month is first is taken from the dates that show it."""
-        read, asked = {cell: read_date(cell) for cell in self._short}, read_date(value)
+        read, asked = {cell: parse_date(cell) for cell in self._short}, parse_date(value)
         shown = {bool(second) for first, second in read.values() if bool(first) != bool(second)}
         if not shown and all(first == second for first, second in [asked, *read.values()]):
             shown = {False}
@@ -192,10 +192,10 @@ class _Column:
     def _kinds(self) -> tuple[int, int, int]:
         """Of a sample of the cells: how many there are, are numbers, and are dates."""
         sample = sorted(self._short)[:: 1 + len(self._short) // 500]
-        numbers = sum(read_number(cell) is not None for cell in sample)
-        return len(sample), numbers, sum(any(read_date(cell)) for cell in sample)
+        numbers = sum(parse_number(cell) is not None for cell in sample)
+        return len(sample), numbers, sum(any(parse_date(cell)) for cell in sample)
 
     @cached_property
     def _numbers(self) -> tuple[bool, list[tuple[str, Decimal | None]]]:
         comma = any(map(has_decimal_comma, self._short))
-        return comma, [(cell, read_number(cell, comma)) for cell in self._short]
+        return comma, [(cell, parse_number(cell, comma)) for cell in self._short]

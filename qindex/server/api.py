@@ -167,7 +167,7 @@ async def explain_words(work: Worker, request: Request, q: Text, match: Text | N
     """As `qindex explain --json`, but with the words as they were typed."""
     if any(len(normalise(text).split()) > limits.EXPLAINED_WORDS for text in (q, match or "")):
         raise limits.past_limit("A question", limits.EXPLAINED_WORDS, "words", "Shorten it")
-    found = await work.aside(lambda: work.index.explain(q, match), request)
+    found = await work.slow_read(lambda: work.index.explain(q, match), request)
     for each in found.questions:
         typed = {normalise(word): word for word in split_punctuation(each.question).split()}
         each.words[:] = [replace(word, word=typed.get(word.word, word.word)) for word in each.words]
@@ -177,7 +177,7 @@ async def explain_words(work: Worker, request: Request, q: Text, match: Text | N
 @readers.get("/questions/{id:path}", responses=problems(404, 422, 503))
 async def get_question(work: Worker, id: str) -> Entry:
     """With only the exposed metadata."""
-    return await work.look_up(lambda: work.index.get(id))
+    return await work.quick_read(lambda: work.index.get(id))
 
 
 @moderators.post(
@@ -203,7 +203,7 @@ async def list_verdicts(work: Worker, request: Request) -> Any:
     def listed() -> Json:
         return Json({"verdicts": [verdict._asdict() for verdict in work.index.verdicts()]})
 
-    return await work.aside(listed, request)
+    return await work.slow_read(listed, request)
 
 
 @moderators.post("/verdicts", responses=problems(413, 422, 503))
@@ -227,4 +227,4 @@ async def review(
     start: Annotated[int, Query(ge=0, lt=2**62)] = 0,
 ) -> Any:
     """Pairs that have no verdict yet. Ask again from `next` until it is null."""
-    return Json(await work.aside(lambda: work.index.review(kind, start), request))
+    return Json(await work.slow_read(lambda: work.index.review(kind, start), request))

@@ -1,4 +1,4 @@
-"""The web application: the routes, the pages, and the guards around them."""
+"""The web application: the routes, the pages, and the middleware around them."""
 
 import mimetypes
 from importlib.metadata import version
@@ -12,7 +12,7 @@ from starlette.middleware import Middleware
 
 from qindex.errors import QindexError
 from qindex.search.index import Index
-from qindex.server import api, guards, replies
+from qindex.server import api, middleware, replies
 from qindex.server.metrics import Metrics
 from qindex.server.settings import Settings
 from qindex.server.work import Work
@@ -42,17 +42,17 @@ def create_app(index: Index, settings: Settings) -> FastAPI:
         default_response_class=replies.Json,
         responses=replies.problems(400),
         exception_handlers={
-            QindexError: replies.refusal,
-            RequestValidationError: replies.malformed,
-            Exception: replies.fault,
+            QindexError: replies.on_qindex_error,
+            RequestValidationError: replies.on_invalid_request,
+            Exception: replies.on_server_error,
         },
         middleware=[
             Middleware(metrics.middleware),
-            Middleware(guards.safe_headers),
-            Middleware(guards.known_hosts, settings),
-            Middleware(guards.sub_path, settings.root_path, _PATHS),
-            Middleware(guards.other_sites, settings),
-            Middleware(guards.small_bodies),
+            Middleware(middleware.security_headers),
+            Middleware(middleware.trusted_hosts, settings),
+            Middleware(middleware.sub_path, settings.root_path, _PATHS),
+            Middleware(middleware.cors, settings),
+            Middleware(middleware.body_limit),
         ],
     )
     app.state.settings = settings

@@ -27,7 +27,7 @@ class Metrics:
         async def counted(scope: Scope, receive: Receive, send: Send) -> None:
             start = perf_counter()
 
-            async def note(message: Message) -> None:
+            async def record(message: Message) -> None:
                 if message["type"] == "http.response.start":
                     # The route's own pattern: the paths that clients ask for have no end.
                     route = getattr(scope.get("route"), "path", "other")
@@ -35,6 +35,6 @@ class Metrics:
                     self.seconds.labels(route).observe(perf_counter() - start)
                 await send(message)
 
-            await app(scope, receive, note)
+            await app(scope, receive, record)
 
         return counted

@@ -45,7 +45,7 @@ def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"model": Problem, "description": _MEANINGS[status]} for status in statuses}
 
 
-async def refusal(request: Request, error: QindexError) -> Json:
+async def on_qindex_error(request: Request, error: QindexError) -> Json:
     if not isinstance(error, UnavailableError):
         return Json(Problem(str(error)), 404 if isinstance(error, NotFoundError) else 400)
     detail = str(error)
@@ -55,14 +55,14 @@ async def refusal(request: Request, error: QindexError) -> Json:
     return Json(Problem(detail), 503, {"Retry-After": "1"})
 
 
-async def malformed(request: Request, error: RequestValidationError) -> Json:
+async def on_invalid_request(request: Request, error: RequestValidationError) -> Json:
     faults = [f"{'.'.join(map(str, each['loc']))[:100]}: {each['msg']}" for each in error.errors()]
     if isinstance(error.body, bytes):
         faults = ["The body was not read as JSON. Send Content-Type: application/json."]
     return Json(Problem("; ".join(faults[:5])), 422)
 
 
-async def fault(request: Request, error: Exception) -> Json:
+async def on_server_error(request: Request, error: Exception) -> Json:
     return Json(Problem("The server failed. Its log has the cause."), 500)
 
 

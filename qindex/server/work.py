@@ -103,12 +103,12 @@ class Work:
         async with self._quick_reads.turn():
             await self._quick_reads.run(lambda: self.index.matcher)
 
-    async def look_up(self, job: Callable[[], Result]) -> Result:
+    async def quick_read(self, job: Callable[[], Result]) -> Result:
         with self._admitted("lookup"):
             async with self._quick_reads.turn():
                 return await self._quick_reads.run(job)
 
-    async def aside(self, job: Callable[[], Result], request: Request) -> Result:
+    async def slow_read(self, job: Callable[[], Result], request: Request) -> Result:
         """Slow reads take turns, so that searches never wait behind them."""
         with self._admitted("aside"):
             async with self._slow_reads.turn():

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from qindex import Index, QindexError
-from qindex.search.spellings import read_date, read_number
+from qindex.search.numbers_and_dates import parse_date, parse_number
 
 COLUMNS = {
     "author": ["ahmed", "Basma", "أحمد", "", "zaid"],
@@ -99,16 +99,16 @@ def test_each_operator_means_what_it_says(model, place):
      "2024-03-25T10:00:00.123-05:00", "March 25, 2024 at 4:05pm"],
 )  # fmt: skip
 def test_a_date_is_read_however_it_is_spelt(spelling):
-    assert {each.parts[:3] for each in read_date(spelling) if each} == {(2024, 3, 25)}
+    assert {each.parts[:3] for each in parse_date(spelling) if each} == {(2024, 3, 25)}
 
 
 @pytest.mark.parametrize("text", ["1.2.10", "market", "12", "202431", "10:30", "may 5", "2024.5"])
 def test_what_only_looks_like_a_date_is_none(text):
-    assert read_date(text) == (None, None)
+    assert parse_date(text) == (None, None)
 
 
 def test_a_number_is_read_however_it_is_spelt():
     spellings = ["1234.5", "1,234.50", "1.234,5", "1 234,5", "١٬٢٣٤٫٥", "$1,234.5", "1.2345e3"]
-    assert set(map(read_number, spellings)) == {1234.5}
-    assert (read_number("0,125"), read_number("\u22125")) == (0.125, -5)
-    assert set(map(read_number, ["nan", "1.2.3", "2024-03", ""])) == {None}
+    assert set(map(parse_number, spellings)) == {1234.5}
+    assert (parse_number("0,125"), parse_number("\u22125")) == (0.125, -5)
+    assert set(map(parse_number, ["nan", "1.2.3", "2024-03", ""])) == {None}

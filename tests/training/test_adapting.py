@@ -49,7 +49,7 @@ def test_a_start_that_does_not_fit_is_refused(model, paper_seeds, groups_file, b
         train(files, Path("mine"), replace(adapt, start=str(model), architecture=other))
 
 
-def test_a_model_of_format_2_goes_on_without_its_second_look(cli, pairs_file, monkeypatch):
+def test_a_model_of_format_2_goes_on_without_its_reranker(cli, pairs_file, monkeypatch):
     stored = Path(shutil.copytree(ROOT / "tests/stored/format-2-model-2", "old"))
     monkeypatch.setenv("QINDEX_BACKBONE", str(stored / "backbone"))
     with closing(store_at(stored)) as store, store.reading() as session:

@@ -1,4 +1,4 @@
-"""What every request passes on its way to a route. Each is ASGI middleware."""
+"""What every request passes on its way to a route."""
 
 from collections.abc import Collection
 from urllib.parse import unquote
@@ -22,7 +22,7 @@ _HEADERS = {
 }
 
 
-def safe_headers(app: ASGIApp) -> ASGIApp:
+def security_headers(app: ASGIApp) -> ASGIApp:
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         async def add(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -34,7 +34,7 @@ def safe_headers(app: ASGIApp) -> ASGIApp:
     return guarded
 
 
-def known_hosts(app: ASGIApp, settings: Settings) -> ASGIApp:
+def trusted_hosts(app: ASGIApp, settings: Settings) -> ASGIApp:
     """Or another site could point its own name at this machine, and read as if from here."""
     problem = Problem("Invalid host header. Start the server with --allow-host and this name.")
 
@@ -67,8 +67,8 @@ def sub_path(app: ASGIApp, root: str, paths: Collection[str]) -> ASGIApp:
     return guarded
 
 
-def other_sites(app: ASGIApp, settings: Settings) -> ASGIApp:
-    """Their pages may read, and the only POST that reads is a search."""
+def cors(app: ASGIApp, settings: Settings) -> ASGIApp:
+    """Other sites' pages may read, and the only POST that reads is a search."""
     reading = CORSMiddleware(app, settings.origins, ["GET"], ["Authorization"])
     searching = CORSMiddleware(app, settings.origins, ["GET", "POST"], ["Authorization"])
 
@@ -78,7 +78,7 @@ def other_sites(app: ASGIApp, settings: Settings) -> ASGIApp:
     return guarded
 
 
-def small_bodies(app: ASGIApp) -> ASGIApp:
+def body_limit(app: ASGIApp) -> ASGIApp:
     """Starlette's own refuses in plain text, whatever handles the other errors."""
     refusal = str(limits.past_limit("The body", limits.REQUEST_BYTES, "bytes", "Send less"))
 

@@ -53,7 +53,7 @@ class Date(NamedTuple):
         return parts[: len(other.parts)]
 
 
-def read_number(text: str, decimal_comma: bool = False) -> Decimal | None:
+def parse_number(text: str, decimal_comma: bool = False) -> Decimal | None:
     """`decimal_comma` says how to read one that could be either, such as 1,250."""
     if text.isdecimal():
         return Decimal(text)
@@ -70,10 +70,10 @@ def has_decimal_comma(text: str) -> bool:
 
 
 @lru_cache(2**17)  # a filter reads its whole column again after each change
-def read_date(text: str) -> tuple[Date | None, Date | None]:
+def parse_date(text: str) -> tuple[Date | None, Date | None]:
     """Day first, and month first. They differ only for such as 3/1/2024, or 25/1/2024.
 
-    >>> read_date("١ آذار 2024")[0].parts
+    >>> parse_date("١ آذار 2024")[0].parts
     (2024, 3, 1)
     """
     if _ISO.fullmatch(text):  # the usual spelling, ten times as fast

@@ -1,6 +1,6 @@
 """The reranker of a model of format 2: decomposable attention (Parikh et al. 2016).
 
-Each word finds a partner in the other question, by meaning and by spelling, and the pair is judged
+Each word finds a partner in the other question, by meaning and by spelling, and the pair is scored
 by what is left over.
 """
 
@@ -25,7 +25,7 @@ class _Words(NamedTuple):
     idf: Floats
 
 
-class SecondLook:
+class DecomposableAttention:
     def __init__(
         self,
         weights: dict[str, Floats],
