@@ -23,14 +23,13 @@ from qindex.model.matcher import Comparison, Matcher, require_words
 from qindex.model.saved import SavedModel
 from qindex.search import builder, changes, exports, filters
 from qindex.search.dedup import all_groups
-from qindex.search.exposure import ExposingStore
 from qindex.search.pair_scores import PairScores
 from qindex.search.ranking import CANDIDATES, Search
 from qindex.search.results import Entry, Group, IndexInfo, QueryResult
 from qindex.search.review import Kind, ReviewPage, review_page
 from qindex.search.verdicts import Verdicts, checked_verdict
 from qindex.stores.session import Session, Verdict
-from qindex.stores.store import Location, Store, store_at
+from qindex.stores.store import ExposingStore, Location, Store, store_at
 from qindex.text import as_text, storable
 
 if TYPE_CHECKING:

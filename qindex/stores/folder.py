@@ -9,7 +9,7 @@ from pathlib import Path
 from qindex import limits
 from qindex.errors import DamagedError, UnavailableError, another_writer, no_index
 from qindex.files import flush_folder
-from qindex.stores import snapshots, sqlite_schema
+from qindex.stores import snapshots
 from qindex.stores.neighbours import Neighbours
 from qindex.stores.salvage import salvaging
 from qindex.stores.session import Session
@@ -18,6 +18,7 @@ from qindex.stores.sqlite import SqliteFile
 log = logging.getLogger(__name__)
 
 DATABASE_FILE = "index.sqlite"
+_REBUILT_TABLES = ("about", "model", "texts", "text_terms", "term_counts", "questions")
 
 
 class FolderStore:
@@ -74,7 +75,7 @@ class FolderStore:
             verdicts = new.verdicts()
         try:
             with self._file.writing(attached=draft) as session:
-                for table in sqlite_schema.TABLES:
+                for table in _REBUILT_TABLES:
                     session.run(f"delete from main.{table}")
                     session.run(f"insert into main.{table} select * from draft.{table}")
                 session.run("insert into main.term_index (term_index) values ('rebuild')")

@@ -8,9 +8,8 @@ from qindex import limits
 from qindex.errors import DamagedError, QindexError, no_index
 from qindex.files import cache_root
 from qindex.stores import postgres_schema
-from qindex.stores.postgres_server import Connection, Server, find_pgvector
+from qindex.stores.postgres_server import Connection, PostgresUrl, Server, find_pgvector
 from qindex.stores.postgres_session import PostgresSession
-from qindex.stores.postgres_url import PostgresUrl
 from qindex.stores.session import INDEX_FORMAT, Session, check_format
 from qindex.stores.sqlite import SqliteFile
 

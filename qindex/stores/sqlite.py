@@ -12,6 +12,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +26,6 @@ from qindex.errors import (
     another_writer,
     no_index,
 )
-from qindex.stores import sqlite_schema
 from qindex.stores.session import (
     INDEX_FORMAT,
     Filter,
@@ -48,6 +48,32 @@ _OLDEST_SQLITE = (3, 35)  # for RETURNING
 _DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _DAMAGE_MESSAGES = ("no such table", "no such column", "malformed JSON", "Could not decode")
 _DISK_CODES = ("SQLITE_IOERR", "SQLITE_FULL", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM")
+
+# The usual pages of 4,096 bytes hold only three vectors, and waste a fifth.
+_SCHEMA = f"""
+    pragma page_size = 16384;
+    begin;
+    pragma user_version = {INDEX_FORMAT};
+    create table about (revision text, built text, fingerprint text, next_id text,
+                        next_text integer, columns text, snapshot text, snapshot_end integer,
+                        removed_texts integer, schema text, vector_size integer);
+    create table model (settings text, weights blob);
+    create table texts (number integer primary key, canonical text, vector blob);
+    create unique index idx_texts_canonical on texts (canonical);
+    create table questions (position integer primary key, id text, question text, answer text,
+                            metadata text, text integer, made_up integer not null default 0);
+    create unique index idx_questions_id on questions (id);
+    create index idx_questions_text on questions (text);
+    create table verdicts (key1 text, key2 text, question1 text, question2 text,
+                           duplicate integer, primary key (key1, key2));
+    create index verdicts_key2 on verdicts (key2);
+"""
+_WORD_SEARCH = (
+    "create table text_terms (number integer primary key, terms text)",
+    "create table term_counts (term text primary key, texts integer) without rowid",
+    """create virtual table term_index using fts5 (terms, content = text_terms,
+       content_rowid = number, tokenize = ascii, detail = none, columnsize = 0)""",
+)
 
 
 class SqliteSession(Session):
@@ -90,6 +116,13 @@ class SqliteSession(Session):
         assert self._neighbours, "a draft is not searched"
         return self._neighbours.nearest(self, vectors, count, where, radius)
 
+    def upgrade(self) -> None:
+        for statement in _WORD_SEARCH:
+            self.run(statement)
+        self.index_terms()
+        super().upgrade()
+        self.run(f"pragma main.user_version = {INDEX_FORMAT}")
+
     def _postings(self, queries: Sequence[Query], limit: int | None) -> list[Integers]:
         matches = (" AND ".join('("' + '" OR "'.join(word) + '")' for word in q) for q in queries)
         found = self.run(
@@ -131,8 +164,15 @@ class SqliteFile:
 
     def create(self, meta: IndexMeta, model: StoredModel) -> None:
         self.delete()
-        with _own_errors(self.location):
-            sqlite_schema.create(self.path, meta, model)
+        with (
+            _own_errors(self.location),
+            closing(sqlite3.connect(self.path, isolation_level=None)) as connection,
+        ):
+            connection.executescript(";".join([_SCHEMA, *_WORD_SEARCH]))
+            cells = astuple(meta)
+            connection.execute(f"insert into about values ({', '.join('?' * len(cells))})", cells)
+            connection.execute("insert into model values (?, ?)", model)
+            connection.execute("commit")
 
     @contextmanager
     def reading(self) -> Iterator[SqliteSession]:
@@ -150,7 +190,7 @@ class SqliteFile:
             session = SqliteSession(connection, self, stored := self.format(connection))
             if stored < INDEX_FORMAT:
                 connection.execute("pragma secure_delete = fast")  # the vacuum sees to the rest
-                sqlite_schema.upgrade(session)
+                session.upgrade()
             connection.execute("pragma secure_delete = on")
             yield session
             if purging := _worth_purging(session):

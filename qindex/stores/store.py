@@ -1,10 +1,10 @@
 """All that the rest of qindex knows of where an index is kept."""
 
 import os
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 from qindex.errors import DamagedError, QindexError
 from qindex.stores.session import Session
@@ -66,3 +66,20 @@ def read_intact(store: Store, read: Callable[[Session], Read]) -> Read:
     except DamagedError:
         with store.salvaging() as session:
             return read(session)
+
+
+class ExposingStore:
+    """To its readers only these metadata columns exist, so no row, filter or message can betray
+    another. Its writers see them all, and so lose none."""
+
+    def __init__(self, store: Store, columns: Collection[str]) -> None:
+        self._store, self._columns = store, columns
+
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
+        with self._store.reading() as session:
+            session.columns = [name for name in session.columns if name in self._columns]
+            yield session
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._store, name)
