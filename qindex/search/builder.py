@@ -92,7 +92,7 @@ def contents_of_index(source: Session, matcher: Matcher) -> Contents:
         matcher.model,
         encoder._replace(encode=stored_vectors) if same else encoder,
         source.all_rows(),
-        source.counts()[0],
+        source.counts().rows,
         schema_of(source),
         int(source.meta.next_id),
         source.verdicts(),
@@ -144,7 +144,7 @@ def report_changes(store: Store, draft: SqliteFile) -> None:
                     else False
                 )
                 counts["unchanged" if same else "updated" if was else "added"] += 1
-        counts["removed"] = old.counts()[0] - counts["unchanged"] - counts["updated"]
+        counts["removed"] = old.counts().rows - counts["unchanged"] - counts["updated"]
         kinds = ("added", "updated", "unchanged", "removed")
         log.info("Rows: %s.", ", ".join(f"{counts[kind]:,} {kind}" for kind in kinds))
 
@@ -168,8 +168,7 @@ def _resume(draft: SqliteFile, meta: IndexMeta, model: SavedModel) -> int:
                 texts = session.meta.next_text
                 if texts and session.meta.fingerprint == model.fingerprint:
                     log.info("Resuming a build that had encoded %s texts.", f"{texts:,}")
-                    session.run("delete from questions")
-                    session.run("delete from verdicts")
+                    session.keep_only_texts()
                     session.update_meta(**asdict(replace(meta, next_text=texts)))
                     session.set_model_settings(model.settings)
                     return texts

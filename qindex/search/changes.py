@@ -63,7 +63,7 @@ def schema_of(session: Session) -> Schema:
     """An index of format 2 recorded only its metadata's columns, and whether it has answers."""
     if session.meta.schema:
         return Schema.parse(session.meta.schema, session.columns)
-    has_answers = session.counts()[2]
+    has_answers = session.counts().answers
     return Schema({} if has_answers else {"answer": []}, session.columns, upgraded=True)
 
 
@@ -172,8 +172,7 @@ class Addition:
 
     def _is_edit(self, old: StoredRow, given: Question) -> bool:
         """Only an export, or a question typed for an index with no other ids, means our ids."""
-        own_ids = "select 1 from questions where not made_up limit 1"
-        ours = self._is_export or (self._by_hand and not self._session.run(own_ids))
+        ours = self._is_export or (self._by_hand and not self._session.has_given_ids())
         return ours and not _unrelated(old, given)
 
     def _check_id(self, old: StoredRow, given: Question) -> None:
@@ -192,12 +191,10 @@ class Addition:
 
     def _check_inferred_answers(self) -> None:
         """Only an upgraded index infers them, and a column of remarks looks much the same."""
-        session, headers = self._session, self._corpus.inferred("answer")
+        headers = self._corpus.inferred("answer")
         if headers and not all(map(ANSWER.is_named, headers)):
-            some = session.listed(given.answer or "" for given in islice(self._corpus, 500))
-            if not session.run(
-                f"select 1 from questions where answer {session.IN_LIST} limit 1", some
-            ):
+            some = (given.answer or "" for given in islice(self._corpus, 500))
+            if not self._session.has_any_answer(some):
                 raise QindexError(
                     f"The index did not record its column of answers, which may be '{headers[0]}'. "
                     'Name it with --answer-column, or give --answer-column "" if the file has none.'

@@ -30,7 +30,7 @@ def _write_rows(session: Session, path: Path) -> int:
             for row in session.all_rows()
         ),
     )
-    return session.counts()[0]
+    return session.counts().rows
 
 
 def write_groups(groups: Sequence[Group], path: Path) -> None:

@@ -215,7 +215,7 @@ class Index:
         """Every group of two or more duplicates, the largest first."""
         with (
             self._store.reading() as session,
-            builder.progress_bar(session.counts()[1], progress) as advance,
+            builder.progress_bar(session.counts().texts, progress) as advance,
         ):
             return all_groups(self._pair_scores(session, threshold), advance)
 

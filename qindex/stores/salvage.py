@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from qindex.errors import DamagedError, UnavailableError
-from qindex.stores.session import IndexMeta, StoredRow, Verdict
+from qindex.stores.session import Counts, IndexMeta, StoredRow, Verdict
 from qindex.stores.sqlite import SqliteFile, SqliteSession
 
 log = logging.getLogger(__name__)
@@ -31,12 +31,12 @@ class _Salvage(SqliteSession):
                 return super().columns
         return list(dict.fromkeys(name for row in self.all_rows() for name in row.metadata))
 
-    def counts(self) -> tuple[int, int, int, int]:
+    def counts(self) -> Counts:
         text_ids, answers = [], 0
         for row in self.all_rows():
             text_ids.append(row.text_id)
             answers += row.answer is not None
-        return len(text_ids), len(set(text_ids)), answers, len(self.verdicts())
+        return Counts(len(text_ids), len(set(text_ids)), answers, len(self.verdicts()))
 
     def all_rows(self) -> Iterator[StoredRow]:
         columns = f"id, question, answer, metadata, text, {self._column('made_up')}"

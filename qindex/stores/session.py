@@ -100,6 +100,13 @@ class StoredRow(NamedTuple):
         )
 
 
+class Counts(NamedTuple):
+    rows: int
+    texts: int
+    answers: int
+    verdicts: int
+
+
 class Verdict(NamedTuple):
     question1: str
     question2: str
@@ -232,12 +239,10 @@ class Session(ABC):
     def set_model_settings(self, settings: str) -> None:
         self.run("update model set settings = ?", settings)
 
-    def counts(self) -> tuple[int, int, int, int]:
-        """Rows, distinct texts, rows with an answer, and verdicts."""
-        return self.one(
-            """select count(*), count(distinct text), count(answer),
-                      (select count(*) from verdicts) from questions"""
-        )
+    def counts(self) -> Counts:
+        sql = """select count(*), count(distinct text), count(answer),
+                        (select count(*) from verdicts) from questions"""
+        return Counts(*self.one(sql))
 
     # Texts
 
@@ -364,6 +369,13 @@ class Session(ABC):
     def last_position(self) -> int:
         return int(self.one("select coalesce(max(position), 0) from questions")[0])
 
+    def has_given_ids(self) -> bool:
+        return bool(self.run("select 1 from questions where not made_up limit 1"))
+
+    def has_any_answer(self, answers: Iterable[str]) -> bool:
+        sql = f"select 1 from questions where answer {self.IN_LIST} limit 1"
+        return bool(self.run(sql, self.listed(answers)))
+
     def put_rows(self, rows: Iterable[StoredRow]) -> None:
         """Each takes the place of any row at its position."""
         placed = {row.position: row for row in rows}
@@ -382,6 +394,10 @@ class Session(ABC):
     def delete_rows(self, ids: Iterable[str]) -> None:
         sql = f"delete from questions where id {self.IN_LIST} returning question, text"
         self.removed.update(self.run(sql, self.listed(ids)))
+
+    def keep_only_texts(self) -> None:
+        self.run("delete from questions")
+        self.run("delete from verdicts")
 
     def finish(self) -> None:
         """The end of every change."""
