@@ -18,7 +18,7 @@ from qindex.io.questions import Corpus
 from qindex.io.schema import Schema
 from qindex.model.matcher import Matcher
 from qindex.model.saved import SavedModel
-from qindex.search.changes import Encoder, batched, new_row, put, schema_of
+from qindex.search.changes import Encode, batched, new_row, put, schema_of
 from qindex.stores.session import IndexMeta, Session, StoredModel, StoredRow, Verdict
 from qindex.stores.sqlite import SqliteFile
 from qindex.stores.store import Store
@@ -31,8 +31,8 @@ log = logging.getLogger(__name__)
 class Contents:
     """What an index is to hold."""
 
-    model: SavedModel
-    encoder: Encoder
+    matcher: Matcher
+    encode: Encode
     rows: Iterable[StoredRow]
     count: int
     schema: Schema
@@ -64,20 +64,21 @@ def model_to_keep(store: Store) -> SavedModel | None:
 
 def carried_over(old: SavedModel | None, new: SavedModel) -> SavedModel:
     """A threshold is of one model's scores, so it lasts as long as the model does."""
-    if old and old.fingerprint != new.fingerprint:
+    if old and old.fingerprint == new.fingerprint:
+        return old
+    if old:
         log.warning(
             "The model changes from %s to %s, and the threshold from %g to %g. "
             "If the index was calibrated, run `qindex calibrate` again.",
             *(old.name, new.name, old.threshold, new.threshold),
         )
-    return old if old and old.fingerprint == new.fingerprint else new
+    return new
 
 
 def contents_of_corpus(corpus: Corpus, matcher: Matcher) -> Contents:
     free_ids = count(corpus.next_id)
     rows = (new_row(given, position, free_ids) for position, given in enumerate(corpus, start=1))
-    encoder = Encoder.of(matcher)
-    return Contents(matcher.model, encoder, rows, len(corpus), corpus.schema, corpus.next_id)
+    return Contents(matcher, matcher.encode, rows, len(corpus), corpus.schema, corpus.next_id)
 
 
 def contents_of_index(source: Session, matcher: Matcher) -> Contents:
@@ -87,10 +88,10 @@ def contents_of_index(source: Session, matcher: Matcher) -> Contents:
         text_ids = source.text_ids(texts)
         return source.vectors(np.array([text_ids[text] for text in texts]))
 
-    encoder, same = Encoder.of(matcher), matcher.model.fingerprint == source.meta.fingerprint
+    same = matcher.model.fingerprint == source.meta.fingerprint
     return Contents(
-        matcher.model,
-        encoder._replace(encode=stored_vectors) if same else encoder,
+        matcher,
+        stored_vectors if same else matcher.encode,
         source.all_rows(),
         source.counts().rows,
         schema_of(source),
@@ -107,21 +108,22 @@ def check_vacant(store: Store) -> None:
 
 
 def fill(draft: SqliteFile, contents: Contents, progress: bool) -> None:
+    model = contents.matcher.model
     meta = IndexMeta(
         revision=uuid.uuid4().hex,
         built=datetime.now(UTC).isoformat(timespec="seconds"),
-        fingerprint=contents.model.fingerprint,
+        fingerprint=model.fingerprint,
         next_id=str(contents.next_id),
         columns=json.dumps(contents.schema.metadata),
         schema=contents.schema.stored(),
-        vector_size=contents.model.vector_size,
+        vector_size=model.vector_size,
     )
-    if not (earlier_texts := _resume(draft, meta, contents.model)):
-        draft.create(meta, StoredModel(contents.model.settings, contents.model.weights))
+    if not (earlier_texts := _resume(draft, meta, model)):
+        draft.create(meta, StoredModel(model.settings, model.weights))
     with progress_bar(contents.count, progress) as advance:
         for batch in batched(contents.rows):
             with draft.writing() as session:
-                put(session, batch, contents.encoder)
+                put(session, batch, contents.matcher, contents.encode)
             advance(len(batch))
     with draft.writing() as session:
         session.drop_unused(range(earlier_texts))  # the file may have changed meanwhile

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import count, islice
-from typing import NamedTuple, Self, TypeVar
+from typing import TypeAlias, TypeVar
 
 from qindex.errors import NotFoundError, QindexError, some_names
 from qindex.io.questions import Corpus, Question
@@ -24,7 +24,8 @@ _BATCH_ROWS = 2048
 _BATCH_CHARACTERS = 20_000_000
 _NO_TEXT_ID = -1  # until `put` gives the row one
 
-Entry = TypeVar("Entry", Question, StoredRow)
+Row = TypeVar("Row", Question, StoredRow)
+Encode: TypeAlias = Callable[[list[str]], Floats]
 
 
 @dataclass(frozen=True)
@@ -37,21 +38,12 @@ class Changes:
     encoded: int
 
 
-class Encoder(NamedTuple):
-    normalise: Callable[[str], str]
-    encode: Callable[[list[str]], Floats]
-
-    @classmethod
-    def of(cls, matcher: Matcher) -> Self:
-        return cls(matcher.normalise, matcher.encode)
-
-
-def batched(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
-    batch: list[Entry] = []
+def batched(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    batch: list[Row] = []
     characters = 0
-    for entry in entries:
-        batch.append(entry)
-        characters += len(entry.question or "") + len(entry.answer or "")
+    for row in rows:
+        batch.append(row)
+        characters += len(row.question or "") + len(row.answer or "")
         if len(batch) == _BATCH_ROWS or characters > _BATCH_CHARACTERS:
             yield batch
             batch, characters = [], 0
@@ -72,12 +64,12 @@ def new_row(given: Question, position: int, free_ids: Iterator[int]) -> StoredRo
     return _merged(StoredRow(position, row_id, "", None, {}, _NO_TEXT_ID, not given.id), given)
 
 
-def put(session: Session, rows: Sequence[StoredRow], encoder: Encoder) -> None:
+def put(session: Session, rows: Sequence[StoredRow], matcher: Matcher, encode: Encode) -> None:
     """Store rows at their positions. Only new texts are encoded."""
-    texts = [encoder.normalise(row.question) for row in rows]
+    texts = [matcher.normalise(row.question) for row in rows]
     text_ids = session.text_ids(texts)
     if new := [text for text in dict.fromkeys(texts) if text not in text_ids]:
-        text_ids |= session.add_texts(new, encoder.encode(new))
+        text_ids |= session.add_texts(new, encode(new))
     session.put_rows(row._replace(text_id=text_ids[t]) for row, t in zip(rows, texts, strict=True))
     made_up = (int(row.id) + 1 for row in rows if row.made_up)
     session.update_meta(next_id=str(max([int(session.meta.next_id), *made_up])))
@@ -96,8 +88,8 @@ def remove(session: Session, ids: Sequence[str]) -> None:
 class Addition:
     """One corpus on its way into an index. With `by_hand`, it is one question that was typed."""
 
-    def __init__(self, session: Session, corpus: Corpus, encoder: Encoder, by_hand: bool) -> None:
-        self._session, self._corpus, self._encoder = session, corpus, encoder
+    def __init__(self, session: Session, corpus: Corpus, matcher: Matcher, by_hand: bool) -> None:
+        self._session, self._corpus, self._matcher = session, corpus, matcher
         self._by_hand, self._schema = by_hand, corpus.schema
         self._ids_are_guessed = corpus.ids_are_guessed
         self._is_export = not by_hand and _is_export(session, corpus)
@@ -120,7 +112,7 @@ class Addition:
         # Rows with ids go first, since they may change a row that one without would repeat.
         for has_id, rows_for in ((True, self._by_id), (False, self._by_content)):
             for batch in batched(given for given in corpus if bool(given.id) == has_id):
-                put(session, list(rows_for(batch)), self._encoder)
+                put(session, list(rows_for(batch)), self._matcher, self._matcher.encode)
                 advance(len(batch))
         session.drop_unused(
             self._left_text_ids
@@ -155,7 +147,7 @@ class Addition:
 
     def _by_content(self, batch: list[Question]) -> Iterator[StoredRow]:
         """A row with no id never changes one that is there, and is new unless it repeats one."""
-        texts = [] if self._by_hand else [self._encoder.normalise(q.question or "") for q in batch]
+        texts = [] if self._by_hand else [self._matcher.normalise(q.question or "") for q in batch]
         stored = self._session.rows_of_all(self._session.text_ids(texts).values())
         earlier = [row for row in reversed(stored) if row.position <= self._last_before]
 

@@ -324,9 +324,9 @@ class Index:
     ) -> changes.Changes:
         with self._store.writing() as session:
             corpus = Corpus(tables, chosen, changes.schema_of(session))
-            encoder = changes.Encoder.of(self._matcher_of(session))
+            matcher = self._matcher_of(session)
             with builder.progress_bar(len(corpus), progress) as advance:
-                return changes.Addition(session, corpus, encoder, by_hand).run(advance)
+                return changes.Addition(session, corpus, matcher, by_hand).run(advance)
 
     def _pair_scores(self, session: Session, threshold: float | None) -> PairScores:
         matcher = self._matcher_of(session)
