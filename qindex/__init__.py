@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from qindex.model.matcher import Comparison, Matcher
     from qindex.search.calibration import Calibration
     from qindex.search.changes import Changes
-    from qindex.search.index import Index
-    from qindex.search.results import Group, IndexInfo, Match, QueryResult
+    from qindex.search.dedup import Group
+    from qindex.search.index import Index, IndexInfo
+    from qindex.search.ranking import Match, QueryResult
 
 __all__ = [
     "Calibration",
@@ -35,13 +36,13 @@ _MODULE_OF = {
     "Changes": "search.changes",
     "Comparison": "model.matcher",
     "Explanation": "model.explanation",
-    "Group": "search.results",
+    "Group": "search.dedup",
     "Index": "search.index",
-    "IndexInfo": "search.results",
-    "Match": "search.results",
+    "IndexInfo": "search.index",
+    "Match": "search.ranking",
     "Matcher": "model.matcher",
     "QindexError": "errors",
-    "QueryResult": "search.results",
+    "QueryResult": "search.ranking",
     "explain": "model.explanation",
 }
 

@@ -14,11 +14,8 @@ from qindex.json_line import json_line
 from qindex.text import normalise
 
 if TYPE_CHECKING:
-    from qindex.model.explanation import Explanation
-    from qindex.model.matcher import Comparison
-    from qindex.search.calibration import Calibration, Estimate
-    from qindex.search.changes import Changes
-    from qindex.search.results import Group, Match, QueryResult
+    from qindex import Calibration, Changes, Comparison, Explanation, Group, Match, QueryResult
+    from qindex.search.calibration import Estimate
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _FIRST_STRONG_ISOLATE, _END_ISOLATE = "\u2068", "\u2069"

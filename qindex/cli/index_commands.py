@@ -21,7 +21,7 @@ from qindex.cli.options import (
 from qindex.errors import QindexError
 
 if TYPE_CHECKING:
-    from qindex.search.results import IndexInfo
+    from qindex.search.index import IndexInfo
 
 _FILES = "CSV, TSV, XLSX, JSON, JSON Lines or text files; - is standard input."
 IdColumnOption = Annotated[str | None, Option(help='The column of ids, or "" for none.')]

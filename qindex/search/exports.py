@@ -7,7 +7,7 @@ from pathlib import Path
 from qindex.io import roles
 from qindex.io.writing import FORMATS, check_destination, write_lines, write_table
 from qindex.json_line import json_line
-from qindex.search.results import Group
+from qindex.search.dedup import Group
 from qindex.stores.session import Session
 from qindex.stores.store import Store, read_intact
 

@@ -22,10 +22,8 @@ from qindex.model.explanation import Explanation, explain
 from qindex.model.matcher import Comparison, Matcher, require_words
 from qindex.model.saved import SavedModel
 from qindex.search import builder, changes, exports, filters
-from qindex.search.dedup import all_groups
-from qindex.search.pair_scores import PairScores
-from qindex.search.ranking import CANDIDATES, Search
-from qindex.search.results import Entry, Group, IndexInfo, QueryResult
+from qindex.search.dedup import Group, PairScores, all_groups
+from qindex.search.ranking import CANDIDATES, QueryResult, Search
 from qindex.search.review import Kind, ReviewPage, review_page
 from qindex.search.verdicts import Verdicts, checked_verdict
 from qindex.stores.session import Session, Verdict
@@ -36,6 +34,29 @@ if TYPE_CHECKING:
     from qindex.search.calibration import Calibration
 
 _CANDIDATES_AT_ONCE = 25_000
+
+
+@dataclasses.dataclass(frozen=True)
+class Entry:
+    id: str
+    question: str
+    answer: str | None
+    metadata: dict[str, str]
+
+
+@dataclasses.dataclass(frozen=True)
+class IndexInfo:
+    path: str
+    questions: int  # rows, repeats included
+    distinct: int
+    answers: int
+    model: str
+    fingerprint: str
+    threshold: float
+    format: int
+    built: str
+    verdicts: int
+    columns: list[str]  # of the metadata
 
 
 class Index:

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, overload
 
 import numpy as np
 
 from qindex.model.matcher import Matcher, in_doubt
-from qindex.search.results import Match, QueryResult
 from qindex.search.verdicts import Verdicts
 from qindex.stores.session import Filter, Session
 from qindex.types import Floats
@@ -18,6 +17,41 @@ CANDIDATES = 50  # by their vectors
 _BY_WORDS = 10
 _FINALISTS = 5  # the most similar, among which a duplicate is sought
 _SAID_SAME = 0.999999  # the relevance that a moderator gives: only the question itself has more
+
+
+@dataclass(frozen=True)
+class Match:
+    id: str
+    question: str
+    score: float
+    duplicate: bool
+    answer: str | None
+    metadata: dict[str, str]
+    doubtful: bool
+    reviewed: bool  # by a moderator, whose verdict this is
+    relevance: float  # matches are in its order
+
+
+@dataclass(frozen=True)
+class QueryResult(Sequence[Match]):
+    """The best matches, best first, and whether the question was asked already."""
+
+    query: str
+    duplicate: bool
+    matches: list[Match]
+
+    def __iter__(self) -> Iterator[Match]:
+        return iter(self.matches)
+
+    def __len__(self) -> int:
+        return len(self.matches)
+
+    @overload
+    def __getitem__(self, place: int) -> Match: ...
+    @overload
+    def __getitem__(self, place: slice) -> list[Match]: ...
+    def __getitem__(self, place: int | slice) -> Match | list[Match]:
+        return self.matches[place]
 
 
 class Ranked(NamedTuple):

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from qindex.model.matcher import in_doubt
-from qindex.search.dedup import groups_around
-from qindex.search.pair_scores import Link, PairScores, ordered
-from qindex.search.results import Member
+from qindex.search.dedup import Link, Member, PairScores, groups_around, ordered
 
 Kind: TypeAlias = Literal["doubtful", "groups"]
 

@@ -13,7 +13,8 @@ from qindex import limits
 from qindex.model.explanation import Explanation
 from qindex.model.matcher import require_words
 from qindex.search.changes import Changes
-from qindex.search.results import Entry, QueryResult
+from qindex.search.index import Entry
+from qindex.search.ranking import QueryResult
 from qindex.search.review import Kind, ReviewPage
 from qindex.server.replies import Json, problems
 from qindex.server.work import Work

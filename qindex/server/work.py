@@ -14,7 +14,7 @@ from qindex import limits
 from qindex.errors import BusyError, QindexError, UnavailableError
 from qindex.search.filters import Where
 from qindex.search.index import Index
-from qindex.search.results import QueryResult
+from qindex.search.ranking import QueryResult
 from qindex.server.metrics import Metrics
 
 Result = TypeVar("Result")
