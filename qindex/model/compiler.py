@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -29,11 +29,10 @@ def compile_model(model: SavedModel, folder: Path) -> None:
     log.info("First use of the model '%s': %scompiling it for the CPU.", model.name, fetching)
     layout = "Compiling {percentage:3.0f}%|{bar}| {elapsed}"
     with tqdm(total=_STEPS, bar_format=layout, leave=False, disable=None, delay=0.1) as bar:
-        for _ in _steps(model, folder):
-            bar.update()
+        _compile(model, folder, bar.update)
 
 
-def _steps(model: SavedModel, folder: Path) -> Iterator[None]:
+def _compile(model: SavedModel, folder: Path, advance: Callable[[], object]) -> None:
     config, stored = model.config_of(Config), Weights.of(model)
     weights, graphs = with_bert_names(stored.network), {}
     arrays = {"idf": stored.idf} | {
@@ -43,14 +42,14 @@ def _steps(model: SavedModel, folder: Path) -> Iterator[None]:
         files = fetch_backbone(config.backbone, model.backbone)
         if not (bert := Bert.in_folder(files.folder)):
             return  # torch runs it, as the lack of a summary shows
-        yield
+        advance()
         with loading(files):
             write_vocabulary(files.folder / "tokenizer.json", folder)
-            yield
+            advance()
             tuned = under("words.", weights)
             write_rows(folder / "embeddings.rows", _embeddings(bert, tuned))
             backbone = _with_lora(bert.weights(), tuned)
-        yield
+        advance()
         shared = max(0, bert.layers - config.reranker_layers)
         graphs["lower"] = onnx_graphs.backbone(backbone, bert, 0, shared, embedded=False)
         graphs["upper"] = onnx_graphs.backbone(backbone, bert, shared, bert.layers, embedded=True)
@@ -68,7 +67,7 @@ def _steps(model: SavedModel, folder: Path) -> Iterator[None]:
         np.save(folder / f"{name}.npy", array)
     summary = {"blend": stored.blend, "ceiling": stored.ceiling}
     (folder / "summary.json").write_text(json.dumps(summary))
-    yield
+    advance()
 
 
 def _embeddings(bert: Bert, tuned: dict[str, np.ndarray]) -> Iterator[np.ndarray]:

@@ -72,10 +72,13 @@ class Search:
     def results(self, questions: Sequence[str]) -> list[QueryResult]:
         texts = [self.matcher.normalise(question) for question in questions]
         on_record = self.session.verdicts_on(questions)
-        verdicts, judged = Verdicts(on_record), {text: set[int]() for text in texts if text}
+        verdicts = Verdicts(on_record)
+        reviewed = {text: set[int]() for text in texts if text}
         for question, text in zip(questions, texts, strict=True):
-            judged.get(text, set()).update(verdicts.partners(question, self.session, self.matcher))
-        ranked, results = self.rank(judged) if judged else {}, []
+            if text:
+                reviewed[text].update(verdicts.partners(question, self.session, self.matcher))
+        ranked = self._rank(reviewed) if reviewed else {}
+        results = []
         for question, text in zip(questions, texts, strict=True):
             found = self._matches(question, ranked.get(text, []), verdicts, len(on_record))
             matches = sorted(found, key=lambda match: -match.relevance)[: self.k]
@@ -83,21 +86,22 @@ class Search:
             results.append(QueryResult(question, duplicate, matches))
         return results
 
-    def rank(self, judged: dict[str, set[int]]) -> dict[str, list[Ranked]]:
-        """For each text: its finalists, its best `k`, and those `judged` beside it."""
-        texts, session = list(judged), self.session
-        queries = self.matcher.encode(texts)
-        itself = session.text_ids(texts)  # so that it is found even among many with its vector
-        usual = [
-            {*nearest, *by_words, itself.get(text, -1)} - {-1}
-            for text, nearest, by_words in zip(
-                texts,
-                session.nearest(queries, CANDIDATES, self.where).tolist(),
-                session.keyword_search(texts, _BY_WORDS, self.where),
-                strict=True,
-            )
+    def _retrieve(self, texts: list[str], queries: Floats) -> list[set[int]]:
+        """For each text, the ids of its candidates."""
+        by_vector = self.session.nearest(queries, CANDIDATES, self.where).tolist()
+        by_words = self.session.keyword_search(texts, _BY_WORDS, self.where)
+        itself = self.session.text_ids(texts)  # so that it is found even among many with its vector
+        return [
+            {*nearest, *sharing, itself.get(text, -1)} - {-1}
+            for text, nearest, sharing in zip(texts, by_vector, by_words, strict=True)
         ]
-        pools = [found | judged[text] for text, found in zip(texts, usual, strict=True)]
+
+    def _rank(self, reviewed: dict[str, set[int]]) -> dict[str, list[Ranked]]:
+        """For each text: its finalists, its best `k`, and those that were `reviewed` beside it."""
+        texts, session = list(reviewed), self.session
+        queries = self.matcher.encode(texts)
+        retrieved = self._retrieve(texts, queries)
+        pools = [found | reviewed[text] for text, found in zip(texts, retrieved, strict=True)]
         if self.k > CANDIDATES:
             further = session.nearest(queries, self.k, self.where).tolist()
             pools = [pool.union(more) - {-1} for pool, more in zip(pools, further, strict=True)]
@@ -105,13 +109,13 @@ class Search:
         stored = StoredTexts(session, chain(*pools))
         vectors = stored.vectors | dict(zip(texts, queries, strict=True))
         chosen = []
-        for text, found, pool in zip(texts, usual, pools, strict=True):
+        for text, found, pool in zip(texts, retrieved, pools, strict=True):
             others = {text_id: stored.texts[text_id] for text_id in sorted(pool)}
             similar = self.matcher.similarity(text, list(others.values()), vectors)
             similarity = dict(zip(others, similar, strict=True))
-            best = sorted(set(others) - judged[text], key=lambda each: (-similarity[each], each))
+            best = sorted(set(others) - reviewed[text], key=lambda each: (-similarity[each], each))
             finalists = [each for each in best if each in found][:_FINALISTS]
-            wanted = dict.fromkeys([*finalists, *best[: self.k], *sorted(judged[text])])
+            wanted = dict.fromkeys([*finalists, *best[: self.k], *sorted(reviewed[text])])
             chosen += [(text, each, similarity[each], each in finalists) for each in wanted]
 
         pairs = [(text, stored.texts[text_id]) for text, text_id, *_ in chosen]
