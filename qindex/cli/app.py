@@ -10,7 +10,6 @@ import typer
 
 from qindex.cli import index_commands, model_commands, search_commands, training_commands
 from qindex.cli.display import escape_controls
-from qindex.cli.serve_command import serve
 from qindex.cli.strict import StrictCommand
 from qindex.cli.verdicts_command import verdicts
 from qindex.errors import QindexError
@@ -35,7 +34,7 @@ for command in (
     index_commands.info,
     verdicts,
     search_commands.calibrate,
-    serve,
+    search_commands.serve,
     model_commands.compare,
     model_commands.explain,
     model_commands.evaluate,

@@ -143,14 +143,10 @@ def print_calibration(found: "Calibration") -> None:
     )
 
 
-def _verdict(judged: "Match | Comparison | Explanation") -> str:
-    verdict = "duplicate" if judged.duplicate else "different"
-    note = (
-        " (reviewed)"
-        if getattr(judged, "reviewed", False)
-        else " (doubtful)" * bool(judged.doubtful)
-    )
-    return f"{verdict}{note}  score {judged.score:.2f}"
+def _verdict(scored: "Match | Comparison | Explanation") -> str:
+    verdict = "duplicate" if scored.duplicate else "different"
+    remark = " (reviewed)" if scored.reviewed else " (doubtful)" if scored.doubtful else ""
+    return f"{verdict}{remark}  score {scored.score:.2f}"
 
 
 def print_fields(fields: dict[str, object]) -> None:

@@ -1,12 +1,13 @@
-"""Commands that make and change an index. Each imports its own needs, so start-up is quick."""
+"""Commands that make and change an index. Each imports late, so that start-up is quick."""
 
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, BadParameter, Context, Option
 
+import qindex
 from qindex.cli import display
 from qindex.cli.options import (
     ColumnOption,
@@ -19,9 +20,6 @@ from qindex.cli.options import (
     SheetOption,
 )
 from qindex.errors import QindexError
-
-if TYPE_CHECKING:
-    from qindex.search.index import IndexInfo
 
 _FILES = "CSV, TSV, XLSX, JSON, JSON Lines or text files; - is standard input."
 IdColumnOption = Annotated[str | None, Option(help='The column of ids, or "" for none.')]
@@ -48,9 +46,7 @@ def build(
 
     Example: qindex build corpus.csv
     """
-    from qindex.search.index import Index
-
-    with Index.build(
+    with qindex.Index.build(
         files,
         index,
         column=column,
@@ -93,9 +89,7 @@ def add(
     if not files and any([column, id_column, answer_column, sheet, encoding, no_header]):
         raise BadParameter("The options for columns, sheets and encodings go with files.")
 
-    from qindex.search.index import Index
-
-    with Index.open(index, device=device) as opened:
+    with qindex.Index.open(index, device=device) as opened:
         if files:
             made = opened.add(
                 files,
@@ -121,9 +115,7 @@ def remove(
 
     Example: qindex remove 17 18
     """
-    from qindex.search.index import Index
-
-    with Index.open(index, device="cpu") as opened:
+    with qindex.Index.open(index, device="cpu") as opened:
         removed = opened.remove(ids)
     text = f"Removed {display.counted(len(removed), 'question')}."
     display.print_outcome({"removed": removed}, text, as_json)
@@ -146,7 +138,6 @@ def copy(
 
     Example: qindex copy backup --index faq
     """
-    from qindex.search.index import Index
     from qindex.stores.store import store_at
 
     given_by = getattr(context.get_parameter_source("index"), "name", "DEFAULT")
@@ -159,7 +150,7 @@ def copy(
                     f"This would overwrite {store.location} with an index that was not named. "
                     "Name it with --index."
                 )
-    with Index.open(index, device=device) as opened:
+    with qindex.Index.open(index, device=device) as opened:
         source = opened.info().path
         with opened.copy(destination, model=model, replace=replace, progress=True) as made:
             _print_made("Copied", made.info(), f"from {source} to", as_json)
@@ -189,9 +180,7 @@ def info(index: IndexOption = "default", as_json: JsonOption = False) -> None:
 
     Example: qindex info --index faq
     """
-    from qindex.search.index import Index
-
-    with Index.open(index, device="cpu") as opened:
+    with qindex.Index.open(index, device="cpu") as opened:
         described = opened.info()
     if as_json:
         display.print_json(described)
@@ -199,7 +188,7 @@ def info(index: IndexOption = "default", as_json: JsonOption = False) -> None:
         display.print_fields(asdict(described) | {"columns": ", ".join(described.columns)})
 
 
-def _print_made(verb: str, made: "IndexInfo", place: str, as_json: bool) -> None:
+def _print_made(verb: str, made: "qindex.IndexInfo", place: str, as_json: bool) -> None:
     count = display.counted(made.questions, "question")
     text = f"{verb} {count} ({made.distinct:,} distinct) {place} {made.path}."
     display.print_outcome(asdict(made), text, as_json)

@@ -2,10 +2,11 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+import qindex
 from qindex.cli import display
 from qindex.cli.options import (
     DeviceOption,
@@ -17,10 +18,6 @@ from qindex.cli.options import (
     files_and_models,
 )
 from qindex.model.device import Device
-
-if TYPE_CHECKING:
-    from qindex.model.matcher import Matcher
-    from qindex.search.index import Index
 
 OneModelOption = Annotated[str | None, Option(metavar="NAME|DIR", help="If not the default.")]
 ModelIndexOption = Annotated[
@@ -76,13 +73,12 @@ def explain(
     (display.print_json if as_json else display.print_explanation)(found)
 
 
-def _scorer(model: str | None, index: str | None, device: Device) -> "Index | Matcher":
-    from qindex.model.matcher import Matcher
-    from qindex.search.index import Index
-
+def _scorer(
+    model: str | None, index: str | None, device: Device
+) -> "qindex.Index | qindex.Matcher":
     if index and not model:
-        return Index.open(index, device=device)
-    return Matcher.load(model or "default", device=device)
+        return qindex.Index.open(index, device=device)
+    return qindex.Matcher.load(model or "default", device=device)
 
 
 def evaluate(

@@ -42,10 +42,9 @@ ModelsOption = Annotated[
 
 def files_and_models(given: list[Path], flagged: list[str] | None) -> tuple[list[Path], list[str]]:
     """Folders after the first file are the rest of --model A B C, which a shell's * gives."""
-    more = [
-        path
-        for path in given[1:]
-        if flagged and (path.is_dir() or str(path) in ("default", "fast"))
-    ]
+    from qindex.model.saved import shipped_models
+
+    shipped = shipped_models()
+    more = [path for path in given[1:] if flagged and (path.is_dir() or str(path) in shipped)]
     files = [path for path in given if path not in more]
     return files, [*(flagged or ["default"]), *map(str, more)]

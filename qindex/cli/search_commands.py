@@ -1,4 +1,4 @@
-"""Commands that find duplicates in an index."""
+"""Commands that find duplicates in an index, at the terminal or over HTTP."""
 
 import logging
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+import qindex
 from qindex import limits
 from qindex.cli import display
 from qindex.cli.options import (
@@ -59,9 +60,8 @@ def query(
         raise BadParameter("The options for columns, sheets and encodings go with --file.")
 
     from qindex.io.questions import read_queries
-    from qindex.search.index import Index
 
-    with Index.open(index, device=device) as opened:
+    with qindex.Index.open(index, device=device) as opened:
         if file:
             questions = read_queries(file, column, encoding, sheet, not no_header)
             results = opened.query_many(questions, k, threshold=threshold, where=where)
@@ -90,11 +90,10 @@ def dedup(
     """
     from qindex.io.writing import check_destination
     from qindex.search.exports import GROUP_FORMATS, write_groups
-    from qindex.search.index import Index
 
     for file in out or ():
         check_destination(file, GROUP_FORMATS, replace=replace)
-    with Index.open(index, device=device) as opened:
+    with qindex.Index.open(index, device=device) as opened:
         groups = opened.dedup(threshold=threshold, progress=True)
     for file in out or ():
         write_groups(groups, file)
@@ -122,8 +121,53 @@ def calibrate(
 
     Example: qindex calibrate pairs.csv --precision 0.95
     """
-    from qindex.search.index import Index
-
-    with Index.open(index, device=device) as opened:
+    with qindex.Index.open(index, device=device) as opened:
         found = opened.calibrate(files or None, precision, encoding=encoding)
     (display.print_json if as_json else display.print_calibration)(found)
+
+
+def serve(
+    index: IndexOption = "default",
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="With 0, any free one.")] = 8000,
+    expose: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Metadata to show and filter on. May be repeated."),
+    ] = None,
+    private: Annotated[
+        bool, Option("--private", help="Reads need a token too: QINDEX_READ_TOKEN.")
+    ] = False,
+    origin: Annotated[
+        list[str] | None,
+        Option(metavar="URL", help="A site whose pages may search. May be repeated."),
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A host name to answer to. May be repeated.")
+    ] = None,
+    root_path: Annotated[
+        str, Option(metavar="PATH", help="The sub-path under which a proxy serves it.")
+    ] = "",
+    queue: Annotated[int, Option(min=1, help="Requests that may wait; more get 503.")] = 128,
+    replica: Annotated[
+        str | None, Option(envvar="QINDEX_REPLICA", metavar="URL", help="PostgreSQL, for reads.")
+    ] = None,
+    device: DeviceOption = "auto",
+) -> None:
+    """Serve an index over HTTP, with pages to ask and to review. Writes need QINDEX_TOKEN.
+
+    Example: qindex serve --expose category --origin https://example.com
+    """
+    from qindex.server import running
+
+    with qindex.Index.open(index, device=device, replica=replica) as opened:
+        running.serve(
+            opened,
+            host,
+            port,
+            private=private,
+            exposed=expose or (),
+            origins=origin or (),
+            names=allow_host or (),
+            root_path=root_path,
+            queue=queue,
+        )

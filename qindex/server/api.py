@@ -11,8 +11,6 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from qindex import limits
 from qindex.model.explanation import Explanation
-from qindex.model.matcher import require_words
-from qindex.search.changes import Changes
 from qindex.search.index import Entry
 from qindex.search.ranking import QueryResult
 from qindex.search.review import Kind, ReviewPage
@@ -152,14 +150,12 @@ async def search(
     ] = None,
 ) -> Any:
     """As `qindex query --json`, with only the exposed metadata."""
-    require_words(q)
     return Json(await work.search(q, k, threshold, where))
 
 
 @readers.post("/search", response_model=QueryResult, responses=problems(413, 422, 503))
 async def search_by_body(work: Worker, asked: Search) -> Any:
     """As GET, but a proxy neither logs the question nor refuses it as too long a URL."""
-    require_words(asked.q)
     return Json(await work.search(asked.q, asked.k, asked.threshold, asked.where))
 
 
@@ -186,7 +182,7 @@ async def get_question(work: Worker, id: str) -> Entry:
 )
 async def put_question(work: Worker, new: NewQuestion, response: Response) -> Stored:
     """Add a question, or update the one with this id."""
-    made: Changes = await work.write(lambda: work.index.add_question(**new.model_dump()))
+    made = await work.write(lambda: work.index.add_question(**new.model_dump()))
     if made.added:
         return Stored(made.added[0], "added")
     response.status_code = 200

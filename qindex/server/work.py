@@ -12,6 +12,7 @@ from fastapi import Request
 
 from qindex import limits
 from qindex.errors import BusyError, QindexError, UnavailableError
+from qindex.model.matcher import require_words
 from qindex.search.filters import Where
 from qindex.search.index import Index
 from qindex.search.ranking import QueryResult
@@ -71,6 +72,7 @@ class Work:
         self, question: str, k: int, threshold: float | None, where: Where | None
     ) -> QueryResult:
         """It joins the batch that is waiting its turn, so none waits only to be batched."""
+        require_words(question)
         options = repr((k, threshold, where))  # searches that share these can share a batch
 
         def search(batch: list[str]) -> list[QueryResult]:
