@@ -91,6 +91,8 @@ class Search:
         by_vector = self.session.nearest(queries, CANDIDATES, self.where).tolist()
         by_words = self.session.keyword_search(texts, _BY_WORDS, self.where)
         itself = self.session.text_ids(texts)  # so that it is found even among many with its vector
+        if self.where:
+            itself = {t: id for t, id in itself.items() if self.session.rows_of(id, 1, self.where)}
         return [
             {*nearest, *sharing, itself.get(text, -1)} - {-1}
             for text, nearest, sharing in zip(texts, by_vector, by_words, strict=True)

@@ -90,3 +90,13 @@ def test_long_template_text_is_left_out_of_a_pair_s_score(model):
     assert [len(text.split()) for text in short] == [3 + 16, 4 + 16]
     assert matcher.compare(*wrapped).score == matcher.compare(*short).score
     assert without_template("ما هي عاصمه مصر", "ما هي عاصمه قطر")[0] == "ما هي عاصمه مصر"
+
+
+@pytest.mark.parametrize("k", [5, 12])
+def test_a_question_s_own_row_takes_no_place_when_a_filter_leaves_it_out(index, model, k):
+    without = Index.build(
+        [{"id": n, "question": q} for n, q in enumerate(DISHES[1:], 2)], model=model
+    )
+    found = index.query(DISHES[0], k, where=["id!=1", f"id<={len(DISHES)}"])
+    assert [match.id for match in found] == [match.id for match in without.query(DISHES[0], k)]
+    assert len(found) == k
