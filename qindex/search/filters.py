@@ -34,6 +34,13 @@ class _Condition(NamedTuple):
     values: tuple[str, ...]
 
 
+def reusable(where: Any) -> Any:
+    """With a list for each iterator, which only the first batch of a search could read."""
+    if isinstance(where, Mapping):
+        return {name: reusable(wanted) for name, wanted in where.items()}
+    return list(where) if isinstance(where, Iterator) else where
+
+
 def resolve(where: Where | None, session: Session) -> Filter:
     """Several `=` on one column allow any of their values. All else must hold together."""
     if isinstance(where, Mapping):

@@ -164,7 +164,7 @@ class Index:
         if hasattr(texts, "columns") or isinstance(texts, Mapping):
             raise QindexError("query_many takes one column, not a DataFrame. Give frame[name].")
         self._matcher.threshold(threshold)
-        return self._search(map(_question, texts), k, threshold, where)
+        return self._search(map(_question, texts), k, threshold, filters.reusable(where))
 
     def compare_many(self, pairs: Source, *, threshold: float | None = None) -> list[Comparison]:
         """As `Matcher.compare_many`, but a stored verdict overrules the model.

@@ -91,6 +91,14 @@ def test_each_operator_means_what_it_says(model, place):
         assert len(index.query("سؤال", 9, where="votes <= 10")) == 4
 
 
+def test_a_filter_given_as_an_iterator_holds_for_every_batch(model, monkeypatch):
+    monkeypatch.setattr("qindex.search.index._CANDIDATES_AT_ONCE", 1)
+    with Index.build(ROWS, model=model, column="question", answer_column="") as index:
+        for where in (iter(["id=2"]), {"id": iter([2])}, {"id": {"!=": iter([1, 3, 4, 5])}}):
+            results = index.query_many(["سؤال"] * 2, where=where)
+            assert [[match.id for match in result] for result in results] == [["2"], ["2"]]
+
+
 @pytest.mark.parametrize(
     "spelling",
     ["2024-03-25", "2024/3/25", "20240325", "25.03.2024", "25-3-2024", "3/25/24", "٢٥/٠٣/٢٠٢٤م",
