@@ -80,10 +80,9 @@ class Verdicts:
         return bool(self._exact) and normalise(question) in self._partners
 
     def partners(self, question: str, session: Session, matcher: "Matcher") -> Iterable[int]:
-        """The texts whose rows may have one with this question, however far their vectors are."""
-        if not self._exact or not (partners := self._partners.get(normalise(question))):
-            return ()
-        return session.text_ids(map(matcher.normalise, partners)).values()
+        """The ids of the texts whose rows may have one with this question, however far they are."""
+        partners = self._partners.get(normalise(storable(question))) if self._exact else None
+        return session.text_ids(map(matcher.normalise, partners)).values() if partners else ()
 
     def overrule(self, found: "Comparison") -> "Comparison":
         same = self.on(found.question1, found.question2)

@@ -124,7 +124,7 @@ def _exact_keys(first: str, second: str) -> Keys:
 
 def _verdict_keys(first: str, second: str) -> Keys:
     """A verdict holds for all spellings of a pair, unless its two are spellings of each other."""
-    keys = tuple(sorted(_digest(normalise(text)) for text in (first, second)))
+    keys = tuple(sorted(_digest(normalise(storable(text))) for text in (first, second)))
     return _exact_keys(first, second) if keys[0] == keys[1] else keys
 
 
@@ -411,7 +411,8 @@ class Session(ABC):
 
     def verdicts_on(self, questions: Iterable[str]) -> list[Verdict]:
         filed_by = FORMAT_2.normalise if self.format == 2 else normalise
-        both = ((_digest(filed_by(text)), _digest(text, b"exact")) for text in set(questions))
+        typed = set(map(storable, questions))
+        both = ((_digest(filed_by(text)), _digest(text, b"exact")) for text in typed)
         keys = self.listed({key for two in both for key in two})
         return self._verdicts(f"key1 {self.IN_LIST} or key2 {self.IN_LIST}", keys, keys)
 

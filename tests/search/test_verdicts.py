@@ -47,6 +47,16 @@ def test_a_question_s_verdicts_go_with_it_or_pass_to_its_other_spelling(index):
         assert not [word for word in ("طبخ", "مغرب") if word.encode() in file.read_bytes()]
 
 
+@pytest.mark.parametrize("typed", ["أين\0 هو", "أين هو \ud83d"], ids=["NUL", "half a character"])
+def test_a_verdict_holds_for_a_question_that_cannot_be_stored_as_typed(index, typed):
+    index.add(tiny.questions(80))  # so that the pair is not among the nearest anyway
+    index.set_verdict(typed, CAPITAL, True)
+    assert [(m.id, m.reviewed) for m in index.query(typed, k=1)] == [("3", True)]
+    assert index.compare(typed, CAPITAL).reviewed
+    index.clear_verdict(typed, CAPITAL)
+    assert index.verdicts() == []
+
+
 def test_the_command_imports_lists_exports_and_removes(index, place, cli):
     def run(*arguments, status=0):
         return cli("verdicts", *arguments, "--index", place, status=status)
