@@ -1,8 +1,9 @@
 """What a moderator might look at next: doubtful pairs, and groups that dedup would make."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
+from qindex.errors import QindexError
 from qindex.model.matcher import in_doubt
 from qindex.search.dedup import Link, Member, PairScores, groups_around, ordered
 
@@ -25,6 +26,8 @@ class ReviewPage:
 
 
 def review_page(scores: PairScores, kind: Kind, start: int) -> ReviewPage:
+    if kind not in get_args(Kind):
+        raise QindexError(f"There is no kind of review {kind!r}. Use doubtful or groups.")
     if not (seeds := scores.session.text_ids_from(start, _SEEDS)):
         return ReviewPage([], None)
     pairs = _doubtful(scores, seeds) if kind == "doubtful" else _grouped(scores, seeds)

@@ -6,7 +6,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from qindex import Index
+from qindex import Index, QindexError
 from qindex.search.exports import write_groups
 from tests import tiny
 
@@ -80,3 +80,8 @@ def test_groups_are_written_with_users_text_as_text(model):
     assert json.loads(Path("groups.jsonl").read_bytes())["ids"] == ["1", "2"]
     report = Path("groups.html").read_text(encoding="utf-8")
     assert (report.count("&lt;script&gt;"), report.count("<script")) == (4, 0)
+
+
+def test_a_misspelt_kind_of_review_is_refused(sample_index):
+    with pytest.raises(QindexError, match="doubtful or groups"):
+        sample_index.review("doubtfull")
