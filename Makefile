@@ -11,7 +11,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 PLAIN := $(VENV)/ready-plain
 READY := $(VENV)/ready-$(if $(GPU),gpu,cpu)
 
-.PHONY: demo setup test lint model fast-model benchmarks gpu paper
+.PHONY: demo setup test lint model q2q-model fast-model benchmarks gpu paper
 
 demo: $(PLAIN)
 	$(BIN)/qindex build data/sample.csv --index sample --replace
@@ -52,8 +52,8 @@ lint: $(READY)
 DEV := --dev models/data/dev/desk.csv --dev models/data/dev/patients.csv \
 	--dev $(DATASETS)/trivia/train.csv --dev $(DATASETS)/people/sts2016_dev.csv \
 	--dev $(DATASETS)/people/stackfaq_dev.csv
-UNSEEN := --exclude $(DATASETS)/q2q/unseen_test.csv --exclude $(DATASETS)/q2q/unseen_dev.csv \
-	--exclude $(DATASETS)/trivia/test.csv --exclude models/data/unseen.csv
+UNSEEN := --exclude $(DATASETS)/q2q/unseen_test.csv --exclude $(DATASETS)/trivia/test.csv \
+	--exclude models/data/unseen.csv
 SHIP = mkdir -p qindex/pretrained/$(1) && \
 	cp $(addprefix models/$(1)/,CARD.md model.json weights.safetensors) qindex/pretrained/$(1) && \
 	cat $(2) >> qindex/pretrained/$(1)/CARD.md
@@ -64,8 +64,13 @@ models/data: data/join.py $(wildcard data/*.csv data/groups/*/*.csv) | $(READY)
 
 model: models/data
 	$(BIN)/qindex train data/groups/train models/data/train --epochs 1 $(DEV) $(UNSEEN) \
-		--out models/open --replace
+		--exclude $(DATASETS)/q2q/unseen_dev.csv --out models/open --replace
 	$(call SHIP,open,data/cards/open.md)
+
+q2q-model: models/data
+	$(BIN)/qindex train $(DATASETS)/q2q/unseen_train.csv models/data/replay.csv --from open --epochs 2 \
+		--dev $(DATASETS)/q2q/unseen_dev.csv $(DEV) $(UNSEEN) --out models/q2q --replace
+	$(call SHIP,q2q,data/cards/q2q.md)
 
 fast-model: models/data
 	$(BIN)/qindex train $(DATASETS)/q2q/unseen_train.csv data/groups/train models/data/train \

@@ -29,6 +29,7 @@ def main(datasets: Path, folder: Path) -> None:
         "train/wrapped": pd.DataFrame(wrapped(900), columns=["family", "group", "question"]),
         "dev/desk": desk_pairs().sample(1000, random_state=1),
         "dev/patients": pd.read_csv(datasets / "people/mqp_dev.csv").head(300),
+        "replay": replay(350),
         "unseen": unseen(datasets),
         # For a model that has a teacher: each question in a family of its own, so with no label.
         "unlabelled": pool.to_frame().assign(family=pool.index, group=""),
@@ -76,6 +77,13 @@ def unseen(datasets: Path) -> pd.DataFrame:
         columns += [*pd.read_csv(datasets / f"twins/{name}_dev.csv")[["standard", "twin"]].T.values]
     questions = [question for column in columns for question in column]
     return pd.DataFrame({"question1": questions, "question2": questions})
+
+
+def replay(count: int) -> pd.DataFrame:
+    """Some written families, so that a model which is adapted does not forget them."""
+    rows = written("train")
+    rows = rows.assign(family=rows.file + rows.family.astype(str))[["family", "group", "question"]]
+    return rows[rows.family.isin(rows.family.drop_duplicates().sample(count, random_state=1))]
 
 
 def desk_pairs() -> pd.DataFrame:

@@ -32,7 +32,7 @@ def retyped(sentence: Sentence, rng: np.random.Generator) -> Sentence:
 
 
 def with_other_yeh(sentence: Sentence, rng: np.random.Generator) -> Sentence:
-    """Now and then, a final ى for ي or the reverse: a habit that canonical text cannot undo."""
+    """Now and then, a final ى for ي or the reverse: a habit that normalising cannot undo."""
     if rng.random() > 0.1:
         return sentence
     typed, instead = ("ى", "ي") if rng.random() < 0.5 else ("ي", "ى")
