@@ -171,7 +171,7 @@ class SearchTrainer(Trainer):
         recipe = self._recipe
         if recipe.start:
             network = Network.from_saved(SavedModel.load(recipe.start))
-            if not network.reranker:  # a second look is not trained further
+            if not network.reranker:  # that of format 2 is not trained further
                 network.blend = Blend(head=1)
             return network
         torch.manual_seed(recipe.seed)
