@@ -16,6 +16,7 @@ from qindex.types import Floats
 CANDIDATES = 50  # by their vectors
 _BY_WORDS = 10
 _FINALISTS = 5  # the most similar, among which a duplicate is sought
+_SCORE_SHARE = 0.05  # of a finalist's relevance: enough to settle a near tie, and no more
 _SAID_SAME = 0.999999  # the relevance that a moderator gives: only the question itself has more
 
 
@@ -136,7 +137,8 @@ class Search:
                 said = verdicts.on(question, row.question)
                 if said is None:
                     duplicate, row_score = score >= self.threshold, score
-                    relevance = (similarity + (duplicate and finalist)) / 2
+                    merit = (1 - _SCORE_SHARE) * similarity + _SCORE_SHARE * score * finalist
+                    relevance = (merit + (duplicate and finalist)) / 2
                 else:
                     duplicate, row_score = said, float(said)
                     relevance = _SAID_SAME if said else 0.0

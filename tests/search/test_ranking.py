@@ -49,6 +49,16 @@ def test_a_duplicate_comes_before_a_likelier_looking_entry(index):
     assert moved
 
 
+@pytest.mark.parametrize(("gap", "first"), [(0.01, "2"), (0.1, "1")])
+def test_the_score_settles_only_a_near_tie(model, monkeypatch, gap, first):
+    index, likelier = Index.build(DISHES[:2], model=model), normalise(DISHES[1])
+    monkeypatch.setattr(Matcher, "similarity", lambda *_: [0.8, 0.8 - gap])
+    monkeypatch.setattr(
+        Matcher, "score", lambda _, pairs, vectors: [0.4 * (likelier in pair) for pair in pairs]
+    )
+    assert index.query(ASKED[0], threshold=0.5)[0].id == first
+
+
 @pytest.mark.parametrize("question", ASKED)
 def test_query_compare_and_explain_give_one_score(index, question):
     for match in index.query(question, k=12):
