@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import typer
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 HERE = Path(__file__).parent
 PAIR = ["question1", "question2", "label"]
@@ -27,7 +28,7 @@ def main(datasets: Path, folder: Path) -> None:
         "train/helpdesk": helpdesk(datasets),
         "train/people": pd.concat(people(datasets))[PAIR],
         "train/wrapped": pd.DataFrame(wrapped(900), columns=["family", "group", "question"]),
-        "dev/desk": desk_pairs().sample(1000, random_state=1),
+        "dev/desk": with_strangers(desk_pairs().sample(1000, random_state=1), 500),
         "dev/patients": pd.read_csv(datasets / "people/mqp_dev.csv").head(300),
         "replay": replay(350),
         "unseen": unseen(datasets),
@@ -92,6 +93,15 @@ def desk_pairs() -> pd.DataFrame:
     entries = rows.groupby(["file", "family"]).question.transform("first")
     pairs = rows.assign(question1=entries, question2=rows.question, label=(rows.group == "a") * 1)
     return pairs[pairs.question1 != pairs.question2][PAIR]
+
+
+def with_strangers(pairs: pd.DataFrame, count: int) -> pd.DataFrame:
+    """A search also meets other families' entries. Each of these is the one spelt most alike."""
+    entries, asked = pairs.question1.unique(), pairs.head(count)
+    letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4)).fit(entries)
+    alike = (letters.transform(asked.question2) @ letters.transform(entries).T).toarray()
+    alike[asked.question1.to_numpy()[:, None] == np.asarray(entries)] = -1
+    return pd.concat([pairs, asked.assign(question1=entries[alike.argmax(axis=1)], label=0)])
 
 
 def written(part: str) -> pd.DataFrame:

@@ -37,8 +37,9 @@ def choose_threshold(dev_sets: Iterable[tuple[Floats, Flags]]) -> float:
     """The middle of the thresholds whose mean F1 over the sets is within a point of the best.
 
     On some hundreds of pairs, a few of them move F1 by that much, so the very best is mostly luck.
+    None is under a half: F1 would gladly tell people "asked already" when that is probably wrong.
     """
-    candidates = np.arange(1, 100) / 100
+    candidates = np.arange(50, 100) / 100
     f1 = np.mean([[measure_pairs(*dev, cut).f1 for cut in candidates] for dev in dev_sets], axis=0)
     good = candidates[f1 >= f1.max() - 0.01]
     return float(good[len(good) // 2])

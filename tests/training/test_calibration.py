@@ -27,8 +27,13 @@ def test_evidence_that_says_nothing_gets_almost_no_weight():
 
 
 def test_the_threshold_is_in_the_middle_of_the_gap():
-    scores, labels = np.array([0.1, 0.2, 0.6, 0.9]), np.array([0, 0, 1, 1], dtype=bool)
-    assert choose_threshold([(scores, labels)]) == pytest.approx(0.4, abs=0.011)
+    scores, labels = np.array([0.1, 0.6, 0.8, 0.9]), np.array([0, 0, 1, 1], dtype=bool)
+    assert choose_threshold([(scores, labels)]) == pytest.approx(0.7, abs=0.011)
+
+
+def test_a_pair_that_is_probably_different_is_never_called_a_duplicate():
+    scores, labels = np.array([0.1, 0.2, 0.3, 0.6]), np.array([0, 0, 1, 1], dtype=bool)
+    assert choose_threshold([(scores, labels)]) == pytest.approx(0.55, abs=0.011)
 
 
 def test_the_threshold_suits_every_dev_set():
