@@ -16,7 +16,7 @@ import typer
 from tqdm import tqdm
 
 from benchmarks import peers
-from benchmarks.written import GROUPS
+from benchmarks.written import GROUPS, MESSAGES
 from qindex.files import replacing
 from qindex.io.pairs import (
     Pair,
@@ -174,8 +174,8 @@ def main(
 ) -> None:
     files = (Path(file.format(joined=joined, datasets=datasets)) for file in HELD_OUT)
     held_out = {normalise(question) for file in files for question in questions_in(file)}
-    rows = Examples.joined([read_rows(GROUPS / "train"), read_rows(joined / "train")])
-    rows = rows.without(held_out)
+    folders = GROUPS / "train", MESSAGES / "train", joined / "train"
+    rows = Examples.joined([read_rows(folder) for folder in folders]).without(held_out)
     examples = examples_of(rows, random.Random(1))
     uses = sum(2 + len(each.near_misses) for each in examples) / len(rows.questions)
     print(f"{len(rows):,} rows make {len(examples):,} examples, with {uses:.2f} uses a question.")

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 GROUPS = Path(__file__).parent.parent / "data" / "groups"
+MESSAGES = GROUPS.with_name("messages")
 
 
 def dev_groups(domains: Collection[str] = ()) -> pd.DataFrame:
