@@ -39,8 +39,9 @@ ifneq ($(GPU),)
 endif
 	touch $@
 
+# A process for each core, with one thread each. A file's tests stay together, as they share servers.
 test: $(READY)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .
