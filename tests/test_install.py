@@ -135,8 +135,11 @@ def test_it_builds_searches_and_serves(plain):
                 assert json.load(reply)["matches"][0]["id"] == "1"
             with urlopen(address) as page:
                 assert b"<html" in page.read()
-        finally:
+            server.stderr.close()  # as when Ctrl-C has ended the reader of its log
             server.terminate()
+            server.wait(30)
+        finally:
+            server.kill()
     assert not Path("connections").exists()
     assert not list(plain.home.iterdir())  # where ONNX Runtime would queue its telemetry
 

@@ -63,9 +63,9 @@ def _qindex(
     """Has this question been asked already? Duplicate-question search, Arabic first."""
 
 
-class _StderrHandler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        print(escape_controls(record.getMessage()), file=sys.stderr)
+class _WithoutControls(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return escape_controls(record.getMessage())
 
 
 class _WithoutPasswords(io.TextIOWrapper):
@@ -82,7 +82,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     log = logging.getLogger("qindex")
-    log.handlers = [_StderrHandler()]
+    log.handlers = [logging.StreamHandler()]
+    log.handlers[0].setFormatter(_WithoutControls())
     log.setLevel(logging.INFO)
     try:
         app(prog_name="qindex", windows_expand_args=False)
