@@ -41,7 +41,7 @@ def test_a_result_is_the_start_of_a_longer_one_with_the_same_verdict(index, ques
 
 def test_a_duplicate_comes_before_a_likelier_looking_entry(index):
     moved = 0
-    for question in ASKED:
+    for question in [*ASKED, *tiny.questions(30, seed=2)]:
         by_similarity = index.query(question, threshold=1)
         surest = max(by_similarity, key=lambda match: match.score)
         assert index.query(question, k=1, threshold=surest.score)[0].id == surest.id
