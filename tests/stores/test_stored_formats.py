@@ -38,6 +38,7 @@ def test_a_stored_index_answers_as_it_did(stored, monkeypatch):
         for result in map(json.loads, lines):
             found = {match.id: asdict(match) for match in index.query(result["query"], k=27)}
             for match in result["matches"]:
+                match.pop("relevance", None)  # it is the search's, and not the stored model's
                 score = pytest.approx(match["score"], abs=0.01)  # CPUs round differently
                 fields = {name: found[match["id"]][name] for name in match}  # today's are more
                 assert fields == match | {"score": score}
