@@ -10,12 +10,20 @@ FINE_TUNED = Path("models/fine-tuned")
 STATIC_MODEL = Path("models/semhash")
 
 
-def backbone(name: str = DEFAULT_BACKBONE) -> Any:
-    """In float32. It is stored in bfloat16, which cripples many a CPU."""
+def fastest_type() -> str:
+    """On this CPU. The backbone is stored in bfloat16, which cripples many."""
+    import torch
+
+    from qindex.training.trainer import has_fast_bfloat16
+
+    return "bfloat16" if has_fast_bfloat16(torch.device("cpu")) else "float32"
+
+
+def backbone(name: str = DEFAULT_BACKBONE, dtype: str = "float32") -> Any:
     with needs_extra("benchmarks"):
         from sentence_transformers import SentenceTransformer
 
-    return SentenceTransformer(name, model_kwargs={"dtype": "float32"})
+    return SentenceTransformer(name, model_kwargs={"dtype": dtype})
 
 
 def static_model() -> Any:

@@ -15,7 +15,7 @@ from benchmarks import peers
 def main(corpus: Path, port: int = 8000) -> None:
     with corpus.open(encoding="utf-8", newline="") as file:
         questions = [row["question"] for row in csv.DictReader(file)]
-    model, app = peers.backbone(), FastAPI()
+    model, app = peers.backbone(dtype=peers.fastest_type()), FastAPI()
     size = model.encode("a").shape[0]
     # An exact search takes as long whatever the vectors are, so the corpus need not be encoded.
     index = faiss.IndexFlatIP(size)

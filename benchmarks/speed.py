@@ -4,6 +4,7 @@ The peer's ONNX back end needs an older transformers than qindex does, so it has
 its own. Name that one's interpreter with --onnx-python.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -81,10 +82,11 @@ def main(
     datasets: Path, model: str = "default", rounds: int = 3, onnx_python: str | None = None
 ) -> None:
     compile_model(model)
-    cost("-c", "from benchmarks import peers; peers.backbone()")
+    fetch = "from benchmarks import peers; peers.backbone(); print(peers.fastest_type())"
+    dtype = subprocess.check_output([sys.executable, "-c", fetch], text=True).strip()
     with tempfile.TemporaryDirectory() as folder:
-        in_float32 = DEFAULT_BACKBONE, '{"model_kwargs": {"dtype": "float32"}}'
-        peers = {"sentence-transformers": partial(cost, "-c", _PEER, *in_float32)}
+        in_torch = DEFAULT_BACKBONE, json.dumps({"model_kwargs": {"dtype": dtype}})
+        peers = {f"sentence-transformers, {dtype}": partial(cost, "-c", _PEER, *in_torch)}
         if onnx_python:
             cost("-c", _EXPORT, DEFAULT_BACKBONE, f"{folder}/onnx", python=onnx_python)
             exported = f"{folder}/onnx", '{"backend": "onnx"}'

@@ -85,7 +85,7 @@ class Trainer(ABC):
 
     def autocast(self) -> torch.autocast:
         device = self.network.device
-        return torch.autocast(device.type, torch.bfloat16, _has_fast_bfloat16(device))
+        return torch.autocast(device.type, torch.bfloat16, has_fast_bfloat16(device))
 
     def save_checkpoint(self, path: Path, run: str) -> None:
         state = {
@@ -122,7 +122,7 @@ def rise_and_fall(progress: float, warm_up: float) -> float:
     return min(progress / warm_up, (1 - progress) / (1 - warm_up))
 
 
-def _has_fast_bfloat16(device: torch.device) -> bool:
+def has_fast_bfloat16(device: torch.device) -> bool:
     """It triples the speed of a CPU that has instructions for it, and cripples any other."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
