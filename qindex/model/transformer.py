@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding, gelu, normalize
+from torch.nn.functional import embedding, gelu, normalize, pad
 
 from qindex.model.bert import Bert
 from qindex.model.tokenizer import Tokenizer
@@ -19,6 +19,15 @@ from qindex.types import Sentence
 
 ABSENT = -1e4  # added to a logit, so that softmax passes it over
 MISMATCH_SIZE = 128
+_ROWS_STEP = 32
+
+
+def _rounded_up(rows: Tensor) -> Tensor:
+    """Add rows of zeros, so that few sizes occur.
+
+    A CPU compiles a product in bfloat16 anew for each size, which takes longer than to run it.
+    """
+    return pad(rows, (0, 0, 0, -len(rows) % _ROWS_STEP))
 
 
 class Padding:
@@ -31,7 +40,8 @@ class Padding:
 
     def padded(self, flat: Tensor) -> Tensor:
         empty = flat.new_zeros(self.mask.numel(), flat.size(1))
-        return empty.index_copy_(0, self.places, flat).view(*self.mask.shape, -1)
+        filled = empty.index_copy_(0, self.places, flat[: len(self.places)])
+        return filled.view(*self.mask.shape, -1)
 
     def flat(self, padded: Tensor) -> Tensor:
         return padded.flatten(0, 1).index_select(0, self.places)
@@ -86,20 +96,23 @@ class Layer(nn.Module):
 
     def forward(self, tokens: Tensor, padding: Padding, bias: Tensor, first: int = 0) -> Tensor:
         """With `first`, only so many tokens of each sequence are worked out, and returned."""
+        tokens = _rounded_up(tokens)
         key, value = (self._split(part(tokens), padding) for part in (self.key, self.value))
         if first:
             tokens, bias = padding.padded(tokens)[:, :first].flatten(0, 1), bias[:, :, :first]
-            padding = Padding(padding.mask[:, :first])
+            tokens, padding = _rounded_up(tokens), Padding(padding.mask[:, :first])
         query = self._split(self.query(tokens) * key.size(-1) ** -0.5, padding)
-        shares = (query @ key.mT + bias).softmax(dim=-1)  # (batch, heads, length, length)
-        attended = padding.flat((shares.to(value.dtype) @ value).transpose(1, 2).flatten(2))
-        tokens = self.attention_norm(tokens + self.mix(attended))
+        with torch.autocast("cpu", enabled=False):  # these products are small, and of every size
+            shares = (query @ key.mT + bias).softmax(dim=-1)  # (batch, heads, length, length)
+            attended = padding.flat((shares @ value).transpose(1, 2).flatten(2))
+        tokens = self.attention_norm(tokens + self.mix(_rounded_up(attended)))
         result: Tensor = self.output_norm(tokens + self.contract(gelu(self.expand(tokens))))
-        return result
+        return result[: len(attended)]
 
     def _split(self, flat: Tensor, padding: Padding) -> Tensor:
         """(batch, heads, length, size / heads)."""
-        return padding.padded(flat).view(*padding.mask.shape, self.heads, -1).transpose(1, 2)
+        padded = padding.padded(flat.float())
+        return padded.view(*padding.mask.shape, self.heads, -1).transpose(1, 2)
 
 
 class Tokens(NamedTuple):
@@ -211,7 +224,8 @@ class CrossReranker(nn.Module):
         partners = (likeness + ABSENT * ~other).softmax(dim=-1)
         clues = torch.stack([(partners * each).sum(dim=-1) for each in (meant, spelt)], dim=-1)
         gap = tokens - padding.flat(partners @ states)
-        tokens = tokens + self.from_gap(gap) + self.from_clues(padding.flat(4 * clues - 2))
+        gap, clues = _rounded_up(gap), _rounded_up(padding.flat(4 * clues - 2))
+        tokens = tokens + (self.from_gap(gap) + self.from_clues(clues))[: len(tokens)]
 
         biases = (
             padding.bias + other[:, None] * (across + 3 * to_partner * partners[:, None])
@@ -219,7 +233,8 @@ class CrossReranker(nn.Module):
         )
         for layer in self.layers[:-1]:
             tokens = layer(tokens, padding, next(biases))
-        mismatch = padding.padded(self.mismatch(tokens).relu()).amax(dim=1)  # one word is enough
+        signs = padding.padded(self.mismatch(_rounded_up(tokens)).relu())
+        mismatch = signs.amax(dim=1)  # one word is enough
         both = self.layers[-1](tokens, padding, next(biases), first=2).unflatten(0, (-1, 2))
 
         left, right = normalize(both.float(), dim=-1).unbind(dim=1)  # each (pairs, size)
