@@ -64,7 +64,7 @@ models/data: data/join.py $(wildcard data/*.csv data/groups/*/*.csv) | $(READY)
 	touch $@
 
 model: models/data
-	$(BIN)/qindex train data/groups/train data/messages/train models/data/train --epochs 1 \
+	$(BIN)/qindex train data/groups/train data/messages/train models/data/train --epochs 2 \
 		$(DEV) $(UNSEEN) --exclude $(DATASETS)/q2q/unseen_dev.csv --out models/open --replace
 	$(call SHIP,open,data/cards/open.md)
 

@@ -15,8 +15,8 @@ from benchmarks.quality.sets import CALIBRATION, DEV, TEST, Set, labelled_file
 from benchmarks.quality.systems import PEERS, Qindex, system_named
 from benchmarks.report import percent, print_table
 from qindex.errors import QindexError
-from qindex.model.saved import shipped_models
 
+_MODELS = "open", "q2q", "fast"
 _SETS = {"test": list(TEST.values()), "dev": list(DEV.values())}
 _SETS |= {name: [each] for name, each in (TEST | DEV).items()}
 
@@ -73,7 +73,7 @@ def main(
         raise typer.BadParameter(f"No set is named {min(unknown)}. Give one of {', '.join(_SETS)}.")
     sets = [each for name in names or ("test", "dev") for each in _SETS[name]]
     sets += [labelled_file(pairs)] if pairs else []
-    systems = {name: system_named(name) for name in system or (*shipped_models(), *PEERS)}
+    systems = {name: system_named(name) for name in system or (*_MODELS, *PEERS)}
     results: dict[Set, list[Result]] = {each: [] for each in sets}
     for name, measured in systems.items():
         for each, found in results.items():

@@ -14,6 +14,7 @@ from qindex.model.hub import BackbonePin
 from qindex.model.registry import KINDS, ModelConfig, config_class
 
 MODEL_FORMAT = 3
+DEFAULT_MODEL = "open"
 SETTINGS_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 CHECKPOINT_FILE = "checkpoint.pt"  # only while it is being trained
@@ -34,7 +35,8 @@ class SavedModel:
     def load(cls, model: str | os.PathLike[str] = "default") -> Self:
         """Load a shipped model by name, or any model by its folder."""
         shipped = shipped_models()
-        folder = _SHIPPED / model if model in shipped else Path(model)
+        name = DEFAULT_MODEL if model == "default" else model
+        folder = _SHIPPED / name if name in shipped else Path(model)
         if not all((folder / file).is_file() for file in (SETTINGS_FILE, WEIGHTS_FILE)):
             if seeds := seed_folders(folder):
                 raise QindexError(f"{model} holds a model for each seed. Give one: {seeds[0]}.")
@@ -117,7 +119,7 @@ class SavedModel:
 
 
 def shipped_models() -> list[str]:
-    return sorted(folder.name for folder in _SHIPPED.iterdir())
+    return ["default", *sorted(folder.name for folder in _SHIPPED.iterdir())]
 
 
 def _config_in(stored: dict[str, Any]) -> ModelConfig:

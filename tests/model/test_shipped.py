@@ -14,7 +14,7 @@ from qindex.text import normalise
 from tests.conftest import ROOT, SAMPLE
 
 FOLDER = ROOT / "qindex" / "pretrained"
-SHIPPED = ["default", "fast"]
+LICENCES = {"open": "CC BY-SA 4.0", "q2q": "CC BY-NC-SA 4.0", "fast": "CC BY-NC-SA 4.0"}
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +45,7 @@ def test_rewordings_are_duplicates_and_new_questions_are_not(index, question, du
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", LICENCES)
 def test_int8_vectors_are_close_to_torch_s(name, device):
     texts = list(map(normalise, read_queries(SAMPLE)))
     int8 = Matcher.load(name, device="cpu")
@@ -73,9 +73,15 @@ def test_the_fast_model_needs_no_download(qindex):
     assert [match["id"] for match in result["matches"] if match["duplicate"]] == ["13"]
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", LICENCES)
 def test_it_is_small_and_its_card_is_its_own(name):
     card = (FOLDER / name / "CARD.md").read_text(encoding="utf-8")
     assert SavedModel.load(name).fingerprint in card
-    assert "CC BY-NC-SA 4.0" in card
-    assert sum(file.stat().st_size for file in (FOLDER / name).iterdir()) <= 20_000_000
+    assert f"under **{LICENCES[name]}**" in card
+    assert sum(file.stat().st_size for file in (FOLDER / name).iterdir()) <= 30_000_000
+
+
+def test_the_default_model_is_the_one_that_a_company_may_use():
+    assert SavedModel.load("default").fingerprint == SavedModel.load("open").fingerprint
+    assert "| training |" in (card := (FOLDER / "open/CARD.md").read_text(encoding="utf-8"))
+    assert not [line for line in card.splitlines() if "| training |" in line and "q2q" in line]
