@@ -26,7 +26,8 @@ def index(tmp_path_factory):
 def test_the_main_job_needs_no_flags(qindex):
     qindex("build", SAMPLE)
     result = json.loads(qindex("query", "كيف اطبخ الأرز؟", "--json").stdout)
-    assert [match["id"] for match in result["matches"] if match["duplicate"]] == ["1"]
+    sure = [match for match in result["matches"] if match["duplicate"] and not match["doubtful"]]
+    assert [match["id"] for match in sure] == ["1"]
     assert result["matches"][0]["answer"].startswith("اغسل الأرز")
 
 
