@@ -12,7 +12,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import astuple
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from qindex.stores.neighbours import Neighbours
 
 _VECTOR_TYPE = np.dtype("<f2")
+_PAGE_BYTES = 16384  # the usual 4,096 hold only three vectors, and waste a fifth
 _BUSY_SECONDS = 30
 _READERS_WAIT_SECONDS = 1
 _ALWAYS_PURGED = 25_000  # texts
@@ -49,25 +50,6 @@ _DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _DAMAGE_MESSAGES = ("no such table", "no such column", "malformed JSON", "Could not decode")
 _DISK_CODES = ("SQLITE_IOERR", "SQLITE_FULL", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM")
 
-# The usual pages of 4,096 bytes hold only three vectors, and waste a fifth.
-_SCHEMA = f"""
-    pragma page_size = 16384;
-    begin;
-    pragma user_version = {INDEX_FORMAT};
-    create table about (revision text, built text, fingerprint text, next_id text,
-                        next_text integer, columns text, snapshot text, snapshot_end integer,
-                        removed_texts integer, schema text, vector_size integer);
-    create table model (settings text, weights blob);
-    create table texts (number integer primary key, canonical text, vector blob);
-    create unique index idx_texts_canonical on texts (canonical);
-    create table questions (position integer primary key, id text, question text, answer text,
-                            metadata text, text integer, made_up integer not null default 0);
-    create unique index idx_questions_id on questions (id);
-    create index idx_questions_text on questions (text);
-    create table verdicts (key1 text, key2 text, question1 text, question2 text,
-                           duplicate integer, primary key (key1, key2));
-    create index verdicts_key2 on verdicts (key2);
-"""
 _WORD_SEARCH = (
     "create table text_terms (number integer primary key, terms text)",
     "create table term_counts (term text primary key, texts integer) without rowid",
@@ -163,16 +145,29 @@ class SqliteFile:
             )
 
     def create(self, meta: IndexMeta, model: StoredModel) -> None:
+        # Only here: it imports pandas if there is one, which takes longer than a whole query.
+        from sqlite_utils import Database
+
         self.delete()
-        with (
-            _own_errors(self.location),
-            closing(sqlite3.connect(self.path, isolation_level=None)) as connection,
-        ):
-            connection.executescript(";".join([_SCHEMA, *_WORD_SEARCH]))
-            cells = astuple(meta)
-            connection.execute(f"insert into about values ({', '.join('?' * len(cells))})", cells)
-            connection.execute("insert into model values (?, ?)", model)
-            connection.execute("commit")
+        with _own_errors(self.location), closing(Database(self.path)) as database:
+            database.execute(f"pragma page_size = {_PAGE_BYTES}")
+            with database.atomic():
+                database.execute(f"pragma user_version = {INDEX_FORMAT}")
+                database.table("about").insert(asdict(meta))
+                database.table("model").insert(model._asdict())
+                texts, rows, verdicts = map(database.table, ("texts", "questions", "verdicts"))
+                texts.create({"number": int, "canonical": str, "vector": bytes}, pk="number")
+                texts.create_index(["canonical"], unique=True)
+                cells = dict.fromkeys(["id", "question", "answer", "metadata"], str)
+                columns = {"position": int, **cells, "text": int, "made_up": int}
+                rows.create(columns, pk="position", not_null=["made_up"], defaults={"made_up": 0})
+                rows.create_index(["id"], unique=True)
+                rows.create_index(["text"])
+                pair = dict.fromkeys(["key1", "key2", "question1", "question2"], str)
+                verdicts.create({**pair, "duplicate": int}, pk=("key1", "key2"))
+                verdicts.create_index(["key2"], "verdicts_key2")
+                for statement in _WORD_SEARCH:
+                    database.execute(statement)
 
     @contextmanager
     def reading(self) -> Iterator[SqliteSession]:
