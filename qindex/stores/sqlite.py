@@ -45,6 +45,7 @@ _PAGE_BYTES = 16384  # the usual 4,096 hold only three vectors, and waste a fift
 _BUSY_SECONDS = 30
 _READERS_WAIT_SECONDS = 1
 _ALWAYS_PURGED = 25_000  # texts
+_LONGEST_FTS_STRUCTURE = 500  # bytes, of which a level takes two or more
 _OLDEST_SQLITE = (3, 35)  # for RETURNING
 _DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _DAMAGE_MESSAGES = ("no such table", "no such column", "malformed JSON", "Could not decode")
@@ -130,8 +131,11 @@ class SqliteSession(Session):
             self.listed(text_ids),
         )
         super()._drop_terms(text_ids)
-        # Until its segments are merged, FTS5 keeps a deleted text's terms.
-        self.run("insert into term_index (term_index) values ('optimize')")
+        # Until its segments are merged, FTS5 keeps a deleted text's terms. But in SQLite 3.40 each
+        # `optimize` adds a level, and at 2,000 the index reads as corrupt. `rebuild` resets them.
+        (structure,) = self.one("select length(block) from term_index_data where id = 10")
+        command = "rebuild" if structure > _LONGEST_FTS_STRUCTURE else "optimize"
+        self.run("insert into term_index (term_index) values (?)", command)
 
 
 class SqliteFile:

@@ -162,3 +162,11 @@ def test_no_word_of_a_removed_question_is_left(store_of, monkeypatch, purged, re
         remove(session, *others)
     assert not words_left(words[number] for number in others)
     assert len(words_left(words)) == 4000 - removed
+
+
+def test_the_index_of_words_outlasts_thousands_of_separate_removals(store_of):
+    store = store_of(HERE, [f"word{number}" for number in range(2200)])
+    with store.writing() as session:
+        for number in range(2100):
+            remove(session, number)
+        assert session.keyword_search(["word7", "word2150"], 5, {}) == [[], [2150]]
