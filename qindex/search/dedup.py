@@ -16,7 +16,7 @@ from qindex.stores.session import Session, StoredRow, Verdict
 
 Link: TypeAlias = tuple[int, int]  # two text ids, the lower first
 
-_PRUNING_MARGIN = 1.0  # log-odds under the threshold, from which the reranker seldom saves a pair
+_PRUNING_MARGIN = 1.0  # log-odds under the threshold; half of it is twice as fast, but finds less
 _NEIGHBOURS = 10
 _REPRESENTATIVES = 3  # of each cluster, when two might join
 _BATCH_SIZE = 1024  # of texts, or of clusters
