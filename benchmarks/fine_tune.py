@@ -30,7 +30,7 @@ from qindex.model.saved import CHECKPOINT_FILE
 from qindex.text import normalise
 from qindex.training.dataset import files_in
 from qindex.training.examples import Examples, families_of
-from qindex.training.trainer import has_fast_bfloat16, rise_and_fall
+from qindex.training.trainer import mixed_precision, rise_and_fall
 
 # The files that `make model` gives as --dev or --exclude.
 HELD_OUT = [
@@ -163,7 +163,7 @@ def _embed(model: Any, texts: list[str]) -> torch.Tensor:
         {name: each.to(model.device) if torch.is_tensor(each) else each for name, each in inputs}
         for inputs in features
     )
-    with torch.autocast(model.device.type, torch.bfloat16, has_fast_bfloat16(model.device)):
+    with mixed_precision(model.device):
         vectors = [model(each)["sentence_embedding"] for each in on_device]
     return torch.cat(vectors).float()[order.argsort()]
 

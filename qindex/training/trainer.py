@@ -84,8 +84,7 @@ class Trainer(ABC):
         return loss.item()
 
     def autocast(self) -> torch.autocast:
-        device = self.network.device
-        return torch.autocast(device.type, torch.bfloat16, has_fast_bfloat16(device))
+        return mixed_precision(self.network.device)
 
     def save_checkpoint(self, path: Path, run: str) -> None:
         state = {
@@ -120,6 +119,10 @@ class Trainer(ABC):
 def rise_and_fall(progress: float, warm_up: float) -> float:
     """The share of the learning rate to use: from 0 to 1 during the warm-up, then back to 0."""
     return min(progress / warm_up, (1 - progress) / (1 - warm_up))
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, has_fast_bfloat16(device))
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
