@@ -8,7 +8,13 @@ from typing import Annotated
 
 import typer
 
-from qindex.cli import index_commands, model_commands, search_commands, training_commands
+from qindex.cli import (
+    cleaning_commands,
+    index_commands,
+    model_commands,
+    search_commands,
+    training_commands,
+)
 from qindex.cli.display import escape_controls
 from qindex.cli.strict import StrictCommand
 from qindex.cli.verdicts_command import verdicts
@@ -28,7 +34,7 @@ for command in (
     search_commands.query,
     index_commands.add,
     index_commands.remove,
-    search_commands.dedup,
+    cleaning_commands.dedup,
     index_commands.export,
     index_commands.copy,
     index_commands.info,

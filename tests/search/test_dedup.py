@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from qindex import Index, QindexError
-from qindex.search.exports import write_groups
+from qindex.search.group_files import write_groups
 from tests import tiny
 
 DISHES = [form.format(dish) for dish in tiny.DISHES for form in tiny.HOW + tiny.PRICE]
