@@ -10,6 +10,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 PLAIN := $(VENV)/ready-plain
 READY := $(VENV)/ready-$(if $(GPU),gpu,cpu)
+NODE_READY := node_modules/ready
 
 .PHONY: demo setup test lint model q2q-model fast-model benchmarks gpu paper
 
@@ -39,15 +40,20 @@ ifneq ($(GPU),)
 endif
 	touch $@
 
+$(NODE_READY): package.json package-lock.json
+	npm ci --no-audit --no-fund
+	touch $@
+
 # A process for each core, with one thread each. A file's tests stay together, as they share servers.
-test: $(READY)
+test: $(READY) $(if $(shell command -v npm),$(NODE_READY))
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-lint: $(READY)
+lint: $(READY) $(NODE_READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+	node_modules/.bin/biome ci --error-on-warnings
 
 # The rest needs the public data sets in DATASETS. docs/benchmarks.md lists them.
 DEV := --dev models/data/dev/desk.csv --dev models/data/dev/patients.csv \
