@@ -59,7 +59,8 @@ def query(
 
     with qindex.Index.open(index, device=device) as opened:
         if file:
-            questions = read_queries(file, column, encoding, sheet, not no_header)
+            rows = read_queries(file, column, encoding, sheet, not no_header)
+            questions = (row.question for row in rows)
             results = opened.query_many(questions, k, threshold=threshold, where=where)
         else:
             results = iter([opened.query(text or "", k, threshold=threshold, where=where)])

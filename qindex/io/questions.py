@@ -1,10 +1,12 @@
 """A corpus: questions with their ids, answers and whatever else their rows hold."""
 
+import html
+import json
 import logging
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -13,15 +15,16 @@ from qindex import limits
 from qindex.errors import QindexError
 from qindex.io import roles
 from qindex.io.reading import PYTHON, Source, read_tables
-from qindex.io.roles import header_key
-from qindex.io.schema import FIELDS, Columns, Layout, Schema, layout_of, question_column
-from qindex.io.table import Spool, Table
-from qindex.text import MAX_WORDS, normalise, storable
+from qindex.io.records import cell_text
+from qindex.io.roles import FIELDS, header_key
+from qindex.io.schema import Columns, Layout, Schema, layout_of
+from qindex.io.table import Record, Spool, Table
+from qindex.text import normalise, storable
 
 log = logging.getLogger(__name__)
 
 _LOST_WORDS = re.compile(r"\?\?+ \?\?+")
-_LONG = f"stored whole, but matched by the first {MAX_WORDS} words only: {{}}"
+_TITLE_WORDS = 20
 
 
 class Question(NamedTuple):
@@ -31,6 +34,17 @@ class Question(NamedTuple):
     question: str | None
     answer: str | None
     metadata: dict[str, str]
+    body: str | None = None
+    url: str | None = None
+    wordings: list[str] | None = None
+
+
+class Query(NamedTuple):
+    """A row to search for. What its file has no column for is None."""
+
+    id: str | None
+    question: str
+    body: str | None
 
 
 class _RepeatedIdError(Exception):
@@ -72,7 +86,9 @@ class Corpus:
     def inferred(self, field: str) -> list[str]:
         """Its headers, unless the user or the schema gave them."""
         settled = self._schema and field in self._schema.headers
-        return [] if settled or getattr(self._chosen, field) is not None else self.headers(field)
+        return (
+            [] if settled or getattr(self._chosen, field, None) is not None else self.headers(field)
+        )
 
     @property
     def schema(self) -> Schema:
@@ -136,10 +152,9 @@ def _questions(table: Table, layout: Layout, updating: bool) -> Iterator[tuple[i
         row_id, text = fields.get("id", "").strip(), fields.get("question", "")
         limits.check_question(text, f"The question of {table.source}, row {row},")
         garbled += bool(_LOST_WORDS.search(text))
-        if (normalised := normalise(text)).count(" ") >= MAX_WORDS:
-            table.warnings[_LONG].append(row)
-        if normalised or (updating and row_id and "question" not in fields):
-            yield row, Question(row_id, text or None, fields.get("answer"), metadata)
+        keeps_question = updating and row_id and "question" not in fields
+        if keeps_question or (text := _title(text, fields.get("body"))):
+            yield row, _question(row_id, text, fields, metadata)
         else:
             table.warnings["skipped for having no question: {}"].append(row)
     if garbled > len(table) / 2:
@@ -147,6 +162,33 @@ def _questions(table: Table, layout: Layout, updating: bool) -> Iterator[tuple[i
             f"The letters of {table.source} became question marks when it was saved. "
             'Save the original again as "CSV UTF-8".'
         )
+
+
+def _question(row_id: str, text: str, fields: dict[str, str], metadata: dict[str, str]) -> Question:
+    url = fields["url"].strip() if "url" in fields else None
+    wordings = _wordings(fields["wordings"]) if "wordings" in fields else None
+    answer, body = fields.get("answer"), fields.get("body")
+    return Question(row_id, text or None, answer, metadata, body, url, wordings)
+
+
+def _title(text: str, body: str | None) -> str:
+    """The question, or else the start of the body's text. Empty if neither has anything to read."""
+    if normalise(text):
+        return text
+    words = html.unescape(re.sub("<[^<>]*>", " ", body or "")).split()
+    start = " ".join(words[:_TITLE_WORDS])[:1000]
+    return start if normalise(start) else ""
+
+
+def _wordings(cell: str) -> list[str]:
+    """Of a JSON list, or of one a line."""
+    found = [line.strip() for line in cell.splitlines()]
+    if cell.lstrip().startswith("["):
+        with suppress(ValueError, RecursionError):  # a wording may start with a bracket too
+            found = [storable(cell_text(item)) for item in json.loads(cell, strict=False)]
+    for wording in found:
+        limits.check_question(wording, "A wording")
+    return list(dict.fromkeys(filter(normalise, found)))
 
 
 def _report(table: Table, layout: Layout) -> None:
@@ -179,8 +221,15 @@ def read_queries(
     encoding: str | None = None,
     sheet: str | None = None,
     header: bool = True,
-) -> Iterator[str]:
-    """The question of every row, even an empty one, so that results line up with the files."""
+) -> Iterator[Query]:
+    """Every row, even an empty one, so that results line up with the files."""
     tables = read_tables(source, Schema().key(column), encoding, sheet, header)
-    found = [(table, question_column(table, column)) for table in filter(len, tables)]
-    return (cells[question] for table, question in found for _, cells in table)
+    chosen = Columns(column, answer="")
+    found = [(table, layout_of(table, chosen, Schema()).fields) for table in filter(len, tables)]
+    return (_query(cells, fields) for table, fields in found for _, cells in table)
+
+
+def _query(cells: Record, fields: dict[str, str]) -> Query:
+    row_id = cells[fields["id"]].strip() if "id" in fields else None
+    text, body = cells[fields["question"]], cells[fields["body"]] if "body" in fields else None
+    return Query(row_id, _title(text, body) or text, body)

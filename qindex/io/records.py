@@ -38,6 +38,8 @@ def add_records(table: Table, items: Iterable[tuple[int, Any]], key: Role) -> Ta
 
 
 def cell_text(value: Any) -> str:
+    if isinstance(value, tuple) or getattr(value, "ndim", 0):  # pandas holds a list as an array
+        value = list(value) if isinstance(value, tuple) else value.tolist()
     if isinstance(value, bool | list | dict):
         return "" if value == [] else json.dumps(value, ensure_ascii=False, default=str)
     return as_text(value)

@@ -60,6 +60,23 @@ ANSWER = Role(
     flag="--answer-column",
     stems=("answer", "reply", "جواب", "إجابة", "إجابات"),
 )
+BODY = Role(
+    (
+        *("body", "question body", "description", "details", "question details"),
+        *("التفاصيل", "تفاصيل السؤال", "الوصف"),
+    ),
+    flag="--body-column",
+)
+URL = Role(
+    ("url", "link", "permalink", "question url", "question link", "الرابط", "رابط", "رابط السؤال"),
+    flag="--url-column",
+)
+WORDINGS = Role(
+    (
+        *("wordings", "alternative questions", "alternate questions", "paraphrases"),
+        *("صيغ أخرى", "الصيغ", "صياغات أخرى", "أسئلة بديلة"),
+    )
+)
 FIRST_QUESTION = Role(("question1", "q1", "sentence1", "السؤال الأول", "سؤال 1", "السؤال 1"))
 SECOND_QUESTION = Role(("question2", "q2", "sentence2", "السؤال الثاني", "سؤال 2", "السؤال 2"))
 LABEL = Role(("label", "duplicate", "is duplicate", "مكرر"))
@@ -67,7 +84,11 @@ PAIR_ID = Role(("QuestionPairID", "pair id", "id"))
 GROUP = Role(("group", "intent", "المجموعة"))
 FAMILY = Role(("family",))
 SPLIT = Role(("split",))
-ALL = (QUESTION, TITLE, ID, ANSWER, FIRST_QUESTION, SECOND_QUESTION, LABEL, GROUP, FAMILY, SPLIT)
+FIELDS = {
+    "id": ID, "question": QUESTION, "answer": ANSWER, "body": BODY, "url": URL, "wordings": WORDINGS
+}  # fmt: skip
+ALL = (*FIELDS.values(), TITLE, FIRST_QUESTION, SECOND_QUESTION, LABEL, GROUP, FAMILY, SPLIT)
+EXPORT_HEADER = list(FIELDS)  # the metadata's columns follow
 
 METADATA_PREFIX = "metadata."  # a column so named is metadata, whatever follows
 
@@ -89,6 +110,7 @@ _ASPECTS = words_of(
 )
 _NOTES = words_of("note notes comment comments ملاحظة ملاحظات الملاحظات تعليق تعليقات")
 _PRIVATE = words_of("private internal staff داخلي داخلية الداخلية خاص خاصة الخاصة سرية")
+_TITLES = words_of("title subject العنوان عنوان الموضوع")
 _DETAILS = words_of("body description details message excerpt raw cooked الوصف التفاصيل الرسالة")
 _CONTENT = words_of("content post text المحتوى محتوى النص نص المشاركة المنشور")
 
@@ -112,9 +134,25 @@ def is_aspect(name: str) -> bool:
     return _holds(name, _ASPECTS)
 
 
+def is_title(name: str) -> bool:
+    return _holds(name, _TITLES) and not is_aspect(name)
+
+
 def is_details(name: str, under_a_title: bool = False) -> bool:
     """Whether a column is the asker's own text, or a remark, and so not the answer."""
     return _holds(name, _DETAILS + _NOTES + _CONTENT * under_a_title)
+
+
+def is_body(name: str, under_a_title: bool) -> bool:
+    other = _holds(name, _NOTES + _ASPECTS + _TITLES) or ANSWER.is_hinted(name)
+    return is_details(name, under_a_title) and not other
+
+
+def export_name(column: str) -> str:
+    """The header of a metadata column, marked as such if it could be read as something else."""
+    rival = QUESTION.is_hinted(column) or any(role.is_named(column) for role in FIELDS.values())
+    marked = rival or is_private(column) or column.startswith(METADATA_PREFIX)
+    return METADATA_PREFIX * marked + column
 
 
 def is_private(name: str) -> bool:

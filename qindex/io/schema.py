@@ -1,4 +1,4 @@
-"""Which columns hold the questions, ids and answers: as told, as at the build, or inferred."""
+"""Which column holds each field of an entry: as told, as at the build, or inferred."""
 
 import json
 import re
@@ -9,14 +9,28 @@ from typing import NamedTuple, Self
 
 from qindex.errors import some_names
 from qindex.io import roles
-from qindex.io.roles import ANSWER, ID, METADATA_PREFIX, QUESTION, Role, asks, header_key, words_of
+from qindex.io.roles import (
+    ANSWER,
+    BODY,
+    EXPORT_HEADER,
+    FIELDS,
+    ID,
+    METADATA_PREFIX,
+    QUESTION,
+    URL,
+    WORDINGS,
+    Role,
+    asks,
+    header_key,
+    words_of,
+)
 from qindex.io.table import Table
 from qindex.text import fold, storable
 
-FIELDS = {"question": QUESTION, "id": ID, "answer": ANSWER}
-
 _ASKING = 0.3  # a column of questions has at least this share that look like one
 _ANSWER_WORDS = 4
+_BODY_WORDS = 12  # from here on, a "question" under a title is a post
+_REPORTED = ("question", "id", "answer", "body", "url", "wordings")
 _ARABIC = re.compile("[\u0621-\u064a]")
 _CODE = re.compile(r"[A-Za-z#_-]{0,10}\d+|[\da-fA-F]{8}[\da-fA-F-]{16,28}")  # or a UUID
 _NO_PROSE = re.compile(r'\S+://\S+$|\[\s*["{\[]')  # a link, or a list from JSON
@@ -29,6 +43,8 @@ class Columns:
     question: str | None = None
     id: str | None = None
     answer: str | None = None
+    body: str | None = None
+    url: str | None = None
 
 
 @dataclass(frozen=True)
@@ -80,24 +96,24 @@ def layout_of(table: Table, chosen: Columns, schema: Schema) -> Layout:
     told = {name: column for name, column in asdict(chosen).items() if column}
     fields = {name: table.require(replace(FIELDS[name], chosen=told[name])) for name in told}
     columns, stored = _columns(table), _stored_names(table, schema)
-    for name in FIELDS:
+    is_export = list(table.columns)[: len(EXPORT_HEADER)] == EXPORT_HEADER
+    # The answer comes last, as it may be any prose, unless the build's name for it is here.
+    built = _named(Role(tuple(schema.headers.get("answer", ()))), columns)
+    for name in ("question", "id", *["answer"] * bool(built), "body", "url", "wordings", "answer"):
+        if name in fields or (asdict(chosen).get(name) == "" and name != "question"):
+            continue
         unused = [each for each in columns if each.name not in fields.values()]
         free = [each for each in unused if each.name not in stored]
-        if name in told or (getattr(chosen, name) == "" and name != "question"):
-            continue
-        if name in schema.headers:  # by the build's names, or the usual ones, and never by content
-            built = Role(tuple(schema.headers[name]))
-            found = _named(built, free) or _named(FIELDS[name], free) or _named(built, unused)
+        if is_export and (own := [each for each in free if each.name == name]):
+            found = own
+        elif name in schema.headers:  # by the build's names, or the usual ones; never by content
+            role = Role(tuple(schema.headers[name]))
+            found = _named(role, free) or _named(FIELDS[name], free) or _named(role, unused)
             if name == "question" and len(table.columns) == 1:
                 found = found or [each for each in free if _may_ask(each)]
-        elif name == "question":
-            if len(found := _questions(free)) > 1:
-                rivals = some_names([each.name for each in found])
-                raise table.error(f"could have its questions in any of {rivals}", QUESTION)
-        elif name == "id":
-            found = _ids(free, next(iter(table.columns)))
         else:
-            found = _answers(free, [c for c in columns if c.name == fields.get("question")])
+            question = [each for each in columns if each.name == fields.get("question")]
+            found = _inferred(name, table, free, question)
         if found:
             fields[name] = found[0].name
 
@@ -108,11 +124,11 @@ def layout_of(table: Table, chosen: Columns, schema: Schema) -> Layout:
             metadata[f"{name} ({place})" if name in metadata else name] = column
     unknown = any(each.name not in (*stored, *fields.values()) for each in columns)
     _check_fit(table, fields, unknown, chosen, schema)
-    return Layout({name: fields[name] for name in FIELDS if name in fields}, metadata)
+    return Layout({name: fields[name] for name in _REPORTED if name in fields}, metadata)
 
 
 def question_column(table: Table, chosen: str | None = None) -> str:
-    return layout_of(table, Columns(chosen, "", ""), Schema()).fields["question"]
+    return layout_of(table, Columns(chosen, "", "", "", ""), Schema()).fields["question"]
 
 
 def promise(table: Table, key: Role) -> int:
@@ -170,8 +186,28 @@ def _named(role: Role, columns: list[_Column]) -> list[_Column]:
     return [each for wanted in role.keys for key, each in keys if key == wanted]
 
 
+def _inferred(
+    name: str, table: Table, free: list[_Column], question: list[_Column]
+) -> list[_Column]:
+    """The columns that may hold a field, the likeliest first."""
+    match name:
+        case "question":
+            if len(found := _questions(free)) > 1:
+                rivals = some_names([each.name for each in found])
+                raise table.error(f"could have its questions in any of {rivals}", QUESTION)
+            return found
+        case "id":
+            return _ids(free, next(iter(table.columns)))
+        case "answer":
+            return _answers(free, question)
+        case "body":
+            return _bodies(free, question)
+    return _named(FIELDS[name], free)
+
+
 def _may_ask(column: _Column) -> bool:
-    return not (ID.is_named(column.name) or ANSWER.is_hinted(column.name))
+    other = any(role.is_named(column.name) for role in (ID, URL, WORDINGS))
+    return not (other or ANSWER.is_hinted(column.name))
 
 
 def _questions(columns: list[_Column]) -> list[_Column]:
@@ -180,6 +216,8 @@ def _questions(columns: list[_Column]) -> list[_Column]:
     columns = [each for each in columns if not roles.is_aspect(each.name)] or columns
     hinted = [each for each in columns if QUESTION.is_hinted(each.name)]
     named = _named(QUESTION, hinted)
+    if titles := _titles_of_posts(columns):
+        return titles
     if len(hinted) == 1 and named and named[0].worded:
         return named
     texts = [c for c in columns if c.prose or c.asking or (c in hinted and c.worded)] or named
@@ -193,6 +231,29 @@ def _questions(columns: list[_Column]) -> list[_Column]:
         for each in texts
     }
     return [each for each in texts if ranks[each] == max(ranks.values())]
+
+
+def _titles_of_posts(columns: list[_Column]) -> list[_Column]:
+    """A title over a body is the question, though the body is the one that asks."""
+    titles = [each for each in columns if roles.is_title(each.name) and each.words]
+    titles = _named(roles.TITLE, titles)[:1] or titles[:1]
+    bodies = _bodies([each for each in columns if each not in titles], titles)
+    asked = [each for each in _named(QUESTION, columns) if each.worded]
+    return titles if bodies and asked in ([], bodies[:1]) else []
+
+
+def _bodies(columns: list[_Column], question: list[_Column]) -> list[_Column]:
+    """The likeliest first."""
+    titled = not _named(QUESTION, question)
+    hinted = [each for each in columns if each.words and roles.is_body(each.name, titled)]
+    long = [
+        each
+        for each in _named(QUESTION, columns)
+        for title in question
+        if roles.is_title(title.name) and title.prose
+        if each.words >= max(_BODY_WORDS, 2 * title.words)
+    ]
+    return _named(BODY, columns) or long or sorted(hinted, key=lambda each: -each.words)
 
 
 def _ids(columns: list[_Column], first: str) -> list[_Column]:

@@ -14,7 +14,8 @@ from qindex.errors import QindexError
 from qindex.files import replacing
 from qindex.json_line import json_line
 
-Cells: TypeAlias = Iterable[Sequence[str]]
+Cell: TypeAlias = str | list[str]
+Cells: TypeAlias = Iterable[Sequence[Cell]]
 
 # What a spreadsheet would run as a formula. Apostrophes get one more, so that it can be undone.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
@@ -26,6 +27,11 @@ def guard(cell: str) -> str:
 
 def unguard(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _as_text(cell: Cell) -> str:
+    """For a format that has no lists."""
+    return cell if isinstance(cell, str) else json_line(cell) if cell else ""
 
 
 def check_destination(
@@ -79,14 +85,14 @@ def _write_csv(
     with path.open("w", encoding=encoding, newline="") as file:
         writer = csv.writer(file, **dialect)
         writer.writerow(map(guard, header))
-        writer.writerows(map(guard, row) for row in rows)
+        writer.writerows(map(guard, map(_as_text, row)) for row in rows)
 
 
 def _write_json(path: Path, header: Sequence[str], rows: Cells, array: bool) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write("[\n" * array)
         for place, row in enumerate(rows):
-            record = {name: cell or None for name, cell in zip(header, row, strict=True)}
+            record = {name: None if c == "" else c for name, c in zip(header, row, strict=True)}
             file.write(f"{',' * (array and place > 0)}{json_line(record)}\n")
         file.write("]\n" * array)
 
@@ -98,9 +104,10 @@ def _write_workbook(path: Path, header: Sequence[str], rows: Cells) -> None:
         sheet = book.add_worksheet("questions")
         sheet.freeze_panes(1, 0)
         for place, name in enumerate(header):
-            sheet.set_column(place, place, 60 if name in ("question", "answer") else 12)
+            sheet.set_column(place, place, 60 if name in ("question", "answer", "body") else 12)
         for number, row in enumerate(chain([header], rows)):
-            if any(sheet.write_string(number, at, cell) for at, cell in enumerate(row) if cell):
+            cells = enumerate(map(_as_text, row))
+            if any(sheet.write_string(number, at, cell) for at, cell in cells if cell):
                 raise QindexError(
                     f"Row {number + 1:,} does not fit in Excel, which holds 32,767 characters a "
                     "cell and 1,048,576 rows. Write CSV or JSON Lines instead."

@@ -18,19 +18,10 @@ def _write_rows(session: Session, path: Path) -> int:
     columns = session.columns
     write_table(
         path,
-        ["id", "question", "answer", *map(_header_of, columns)],
+        ["id", "question", "answer", *map(roles.export_name, columns)],
         (
             [row.id, row.question, row.answer or "", *(row.metadata.get(c, "") for c in columns)]
             for row in session.all_rows()
         ),
     )
     return session.counts().rows
-
-
-def _header_of(column: str) -> str:
-    """A name that `build` would take for one of the main columns is marked as metadata."""
-    rival = roles.QUESTION.is_hinted(column) or roles.ID.is_named(column)
-    rival = rival or roles.ANSWER.is_named(column) or roles.is_private(column)
-    if rival or column.startswith(roles.METADATA_PREFIX):
-        return roles.METADATA_PREFIX + column
-    return column

@@ -9,7 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from qindex import QindexError
-from qindex.io.questions import read_questions
+from qindex.io.questions import Question, read_questions
+from qindex.io.roles import EXPORT_HEADER, export_name
 from qindex.io.schema import Columns
 from qindex.io.writing import write_table
 
@@ -67,11 +68,20 @@ def test_lines_that_a_person_typed(caplog, lines, name, tail):
 
 @QUICK
 @given(
-    rows=st.lists(st.tuples(TEXT, ANYTHING, ANYTHING), min_size=1, max_size=4),
+    rows=st.lists(
+        st.tuples(TEXT, ANYTHING, ANYTHING, ANYTHING, st.lists(TEXT, unique=True)),
+        min_size=1,
+        max_size=4,
+    ),
     ending=st.sampled_from(["csv", "tsv", "xlsx", "json", "jsonl"]),
 )
 def test_a_file_that_qindex_wrote(caplog, rows, ending):
-    rows = [(str(n), text + more, answer) for n, (text, more, answer) in enumerate(rows)]
-    write_table(Path(f"a.{ending}"), ["id", "question", "answer"], rows)
+    metadata = {"title": "عنوان آخر", "link": "a", "body": "نص قديم", "content": "كيف أدفع؟"}
+    entries = [
+        Question(str(n), text + more, answer, metadata, body, "/a" * bool(body), wordings)
+        for n, (text, more, answer, body, wordings) in enumerate(rows)
+    ]
+    cells = [[*(getattr(e, name) for name in EXPORT_HEADER), *metadata.values()] for e in entries]
+    write_table(Path(f"a.{ending}"), [*EXPORT_HEADER, *map(export_name, metadata)], cells)
     found, _ = read(f"a.{ending}", caplog)
-    assert [row[:3] for row in found] == rows
+    assert found == entries

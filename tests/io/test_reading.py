@@ -133,11 +133,10 @@ def test_rows_are_numbered_as_in_a_spreadsheet(caplog):
     assert "no question: row 6" in caplog.text
 
 
-def test_skipped_and_shortened_rows_are_reported(caplog):
+def test_skipped_rows_are_reported(caplog):
     found = read(f"id,question\n1,؟\n2,{'كلمة ' * 200}\n3,\n")
     assert [question.id for question in found] == ["2"]
     assert "no question: 2 rows (2, 4)" in caplog.text
-    assert "first 128 words only: row 3" in caplog.text
 
 
 def test_a_guessed_id_column_that_repeats_becomes_metadata(caplog):
@@ -215,7 +214,11 @@ def test_file_names_and_open_files_are_not_taken_for_questions():
 
 def test_queries_keep_their_empty_rows():
     Path("ask.csv").write_text("id,question\n1,أين\n2,\n3,متى\n", encoding="utf-8")
-    assert list(read_queries(Path("ask.csv"))) == ["أين", "", "متى"]
+    assert list(read_queries(Path("ask.csv"))) == [
+        ("1", "أين", None),
+        ("2", "", None),
+        ("3", "متى", None),
+    ]
 
 
 def test_labels_may_be_words():
@@ -364,7 +367,7 @@ def test_a_workbook_s_cells_read_as_excel_shows_them():
     book.active["A2"].number_format = "000"
     book.save("book.xlsx")
     (found,) = read_questions("book.xlsx", Columns())
-    assert found == ("007", "أين\r\nهو", None, {"day": "2026-03-01", "views": "12"})
+    assert found[:4] == ("007", "أين\r\nهو", None, {"day": "2026-03-01", "views": "12"})
 
 
 def test_a_workbook_that_unpacks_past_the_limit_is_refused(monkeypatch):
@@ -377,7 +380,8 @@ def test_a_workbook_that_unpacks_past_the_limit_is_refused(monkeypatch):
 
 def test_json_values_keep_their_spelling():
     text = '[{"id": 1.10, "question": "أين", "by": {"name": "س"}, "tags": ["أ"], "open": true}]'
-    assert read(text) == [("1.10", "أين", None, {"by.name": "س", "tags": '["أ"]', "open": "true"})]
+    (found,) = read(text)
+    assert found[:4] == ("1.10", "أين", None, {"by.name": "س", "tags": '["أ"]', "open": "true"})
 
 
 def test_a_character_that_cannot_be_stored_is_replaced_aloud(caplog):

@@ -48,7 +48,7 @@ def test_rewordings_are_duplicates_and_new_questions_are_not(index, question, du
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("name", LICENCES)
 def test_int8_vectors_are_close_to_torch_s(name, device):
-    texts = list(map(normalise, read_queries(SAMPLE)))
+    texts = [normalise(row.question) for row in read_queries(SAMPLE)]
     int8 = Matcher.load(name, device="cpu")
     expected = torch_network.load(int8.model, device).encoder.encode(texts)
     cosines = np.sum(int8.encode(texts) * expected, axis=1)
@@ -58,7 +58,7 @@ def test_int8_vectors_are_close_to_torch_s(name, device):
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_half_precision_keeps_the_vectors_and_the_reranker_s_logits(device):
-    texts = list(map(normalise, read_queries(SAMPLE)))
+    texts = [normalise(row.question) for row in read_queries(SAMPLE)]
     model, pairs = SavedModel.load("default"), list(pairwise(texts))
     full, half = torch_network.load(model, "cpu"), torch_network.load(model, device, half=True)
     expected, vectors = full.encoder.encode(texts), half.encoder.encode(texts)
