@@ -19,9 +19,10 @@ from qindex.io.schema import Schema
 from qindex.model.matcher import Matcher
 from qindex.model.saved import SavedModel
 from qindex.search.changes import Encode, batched, new_row, put, schema_of
-from qindex.stores.session import IndexMeta, Session, StoredModel, StoredRow, Verdict
+from qindex.stores.session import IndexMeta, Session, StoredModel, StoredRow
 from qindex.stores.sqlite import SqliteFile
 from qindex.stores.store import Store
+from qindex.stores.verdicts import VerdictRecord
 from qindex.types import Floats
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,7 @@ class Contents:
     count: int
     schema: Schema
     next_id: int
-    verdicts: Sequence[Verdict] = ()
+    verdicts: Sequence[VerdictRecord] = ()
 
 
 def model_of(session: Session) -> SavedModel:
@@ -96,7 +97,7 @@ def contents_of_index(source: Session, matcher: Matcher) -> Contents:
         source.counts().rows,
         schema_of(source),
         int(source.meta.next_id),
-        source.verdicts(),
+        source.verdict_records(),
     )
 
 
@@ -127,7 +128,7 @@ def fill(draft: SqliteFile, contents: Contents, progress: bool) -> None:
             advance(len(batch))
     with draft.writing() as session:
         session.drop_unused(range(earlier_texts))  # the file may have changed meanwhile
-        session.put_verdicts(contents.verdicts)
+        session.put_verdict_records(contents.verdicts)
 
 
 def report_changes(store: Store, draft: SqliteFile) -> None:

@@ -23,11 +23,13 @@ from qindex.model.matcher import Comparison, Matcher, require_words
 from qindex.model.saved import SavedModel
 from qindex.search import builder, changes, exports, filters
 from qindex.search.dedup import Group, PairScores, all_groups
+from qindex.search.moderation import Moderation
 from qindex.search.ranking import CANDIDATES, QueryResult, Search
 from qindex.search.review import Kind, ReviewPage, review_page
 from qindex.search.verdicts import Verdicts, checked_verdict
-from qindex.stores.session import Session, Verdict
+from qindex.stores.session import Session
 from qindex.stores.store import ExposingStore, Location, Store, store_at
+from qindex.stores.verdicts import Verdict
 from qindex.text import as_text, storable
 
 if TYPE_CHECKING:
@@ -121,6 +123,10 @@ class Index:
     def matcher(self) -> Matcher:
         with self._store.reading() as session:
             return self._matcher_of(session)
+
+    @property
+    def moderation(self) -> Moderation:
+        return Moderation(self._store, self._matcher_of)
 
     def exposing(self, columns: Collection[str]) -> Self:
         """The same index for a server, whose reads know of no metadata but these columns."""

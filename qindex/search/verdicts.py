@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from qindex import limits
 from qindex.errors import NotFoundError, QindexError
-from qindex.stores.session import Session, Verdict
+from qindex.stores.session import Session
+from qindex.stores.verdicts import Verdict
 from qindex.text import normalise, storable
 from qindex.types import Pair, TextPair
 

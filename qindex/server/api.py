@@ -13,7 +13,6 @@ from qindex import limits
 from qindex.model.explanation import Explanation
 from qindex.search.index import Entry
 from qindex.search.ranking import QueryResult
-from qindex.search.review import Kind, ReviewPage
 from qindex.server.replies import Json, problems
 from qindex.server.work import Work
 from qindex.text import normalise, split_punctuation
@@ -53,7 +52,7 @@ async def may_write(request: Request, given: Bearer) -> None:
 
 
 Worker = Annotated[Work, Depends(_work)]
-ROUTERS = anyone, readers, moderators = APIRouter(), APIRouter(), APIRouter()
+anyone, readers, moderators = APIRouter(), APIRouter(), APIRouter()
 
 
 class Search(BaseModel):
@@ -96,18 +95,6 @@ class NewQuestion(BaseModel):
     metadata: dict[str, str | bool | None] = {}
 
 
-class Verdict(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    question1: str
-    question2: str
-    duplicate: bool
-
-
-class Verdicts(BaseModel):
-    verdicts: list[Verdict]
-
-
 @dataclass(frozen=True)
 class Stored:
     id: str
@@ -115,14 +102,15 @@ class Stored:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    outcome: Literal["stored", "removed"]
+class Token:
+    may: Literal["read", "write"]
 
 
 @dataclass(frozen=True)
 class Health:
     status: Literal["ok"]
     private: bool
+    keeps_unanswered_days: float | None
 
 
 @anyone.get("/health", responses=problems(503))
@@ -130,7 +118,14 @@ class Health:
 async def health(work: Worker, request: Request) -> Health:
     """200 while the index can be read, however long the queue is."""
     await work.check()
-    return Health("ok", request.app.state.settings.private)
+    settings = request.app.state.settings
+    return Health("ok", settings.private, settings.unanswered_days)
+
+
+@anyone.get("/token", dependencies=[Depends(may_read)], responses=problems(401))
+async def token(request: Request, given: Bearer) -> Token:
+    """What the token that is sent allows."""
+    return Token("write" if _is(given, request.app.state.settings.token) else "read")
 
 
 @readers.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
@@ -193,35 +188,3 @@ async def put_question(work: Worker, new: NewQuestion, response: Response) -> St
 async def remove_question(work: Worker, id: str) -> Stored:
     (removed,) = await work.write(lambda: work.index.remove(id))
     return Stored(removed, "removed")
-
-
-@moderators.get("/verdicts", response_model=Verdicts, responses=problems(503))
-async def list_verdicts(work: Worker, request: Request) -> Any:
-    def listed() -> Json:
-        return Json({"verdicts": [verdict._asdict() for verdict in work.index.verdicts()]})
-
-    return await work.slow_read(listed, request)
-
-
-@moderators.post("/verdicts", responses=problems(413, 422, 503))
-async def set_verdict(work: Worker, new: Verdict) -> Outcome:
-    """Overrule the model for a pair."""
-    await work.write(lambda: work.index.set_verdict(new.question1, new.question2, new.duplicate))
-    return Outcome("stored")
-
-
-@moderators.delete("/verdicts", responses=problems(404, 422, 503))
-async def clear_verdict(work: Worker, question1: str, question2: str) -> Outcome:
-    await work.write(lambda: work.index.clear_verdict(question1, question2))
-    return Outcome("removed")
-
-
-@moderators.get("/review/pairs", response_model=ReviewPage, responses=problems(422, 503))
-async def review(
-    work: Worker,
-    request: Request,
-    kind: Kind = "doubtful",
-    start: Annotated[int, Query(ge=0, lt=2**62)] = 0,
-) -> Any:
-    """Pairs that have no verdict yet. Ask again from `next` until it is null."""
-    return Json(await work.slow_read(lambda: work.index.review(kind, start), request))

@@ -12,7 +12,7 @@ from starlette.middleware import Middleware
 
 from qindex.errors import QindexError
 from qindex.search.index import Index
-from qindex.server import api, middleware, replies
+from qindex.server import api, middleware, replies, review_api
 from qindex.server.metrics import Metrics
 from qindex.server.settings import Settings
 from qindex.server.work import Work
@@ -20,9 +20,10 @@ from qindex.server.work import Work
 _STATIC = Path(__file__).parent / "static"
 _FILES = {"/": "ask.html", "/review": "review.html", "/embed.js": "embed.js"}
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
+_FOR_WRITERS = api.moderators, review_api.router
 _PATHS = {
     *_FILES.keys() - {"/"},
-    *(route.path for router in api.ROUTERS for route in router.routes),  # type: ignore[attr-defined]
+    *(route.path for router in (api.anyone, api.readers, *_FOR_WRITERS) for route in router.routes),  # type: ignore[attr-defined]
     "/openapi.json",
     "/static",
 }
@@ -63,11 +64,12 @@ def create_app(index: Index, settings: Settings) -> FastAPI:
         dependencies=[Depends(api.may_read)] if settings.private else None,
         responses=replies.problems(401) if settings.private else None,
     )
-    app.include_router(
-        api.moderators,
-        dependencies=[Depends(api.may_write)],
-        responses=replies.problems(401, 403) if settings.private else replies.problems(401),
-    )
+    for router in _FOR_WRITERS:
+        app.include_router(
+            router,
+            dependencies=[Depends(api.may_write)],
+            responses=replies.problems(401, 403) if settings.private else replies.problems(401),
+        )
 
     # Windows's registry may have others, and a browser runs no script of the wrong type.
     for suffix, media_type in _TYPES.items():

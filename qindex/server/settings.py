@@ -25,6 +25,7 @@ class Settings:
     hosts: Sequence[str] = ()  # the names that it answers to, beside loopback's; "*" for any
     root_path: str = ""  # under which a proxy serves it
     queue: int = 128  # requests of one kind that may be under way
+    unanswered_days: float | None = None  # for which questions that found no answer are kept
 
     def __post_init__(self) -> None:
         for name, token in (("QINDEX_TOKEN", self.token), ("QINDEX_READ_TOKEN", self.read_token)):

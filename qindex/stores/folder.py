@@ -9,7 +9,7 @@ from pathlib import Path
 from qindex import limits
 from qindex.errors import DamagedError, UnavailableError, another_writer, no_index
 from qindex.files import flush_folder
-from qindex.stores import snapshots
+from qindex.stores import lasting, snapshots
 from qindex.stores.neighbours import Neighbours
 from qindex.stores.salvage import salvaging
 from qindex.stores.session import Session
@@ -72,20 +72,18 @@ class FolderStore:
     def _refill_from(self, draft: SqliteFile, keep_verdicts: bool) -> bool:
         """In one transaction: to rename a file over one that has readers would corrupt it."""
         with draft.reading() as new:
-            verdicts = new.verdicts()
+            verdicts = new.verdict_records()
         try:
             with self._file.writing(attached=draft) as session:
                 for table in _REBUILT_TABLES:
                     session.run(f"delete from main.{table}")
                     session.run(f"insert into main.{table} select * from draft.{table}")
                 session.run("insert into main.term_index (term_index) values ('rebuild')")
-                if not keep_verdicts:
-                    session.run("delete from main.verdicts")
-                session.put_verdicts(verdicts)
+                lasting.rebuilt(session, verdicts, keep_verdicts)
         except DamagedError:
             with suppress(UnavailableError), self.salvaging() as old, draft.writing() as new:
-                new.put_verdicts(old.verdicts() if keep_verdicts else [])
-                new.put_verdicts(verdicts)
+                new.put_verdict_records(old.verdict_records() if keep_verdicts else [])
+                new.put_verdict_records(verdicts)
             kept = self._file.set_aside()
             log.warning("The old index was damaged. Its file is now %s.", kept)
             return False

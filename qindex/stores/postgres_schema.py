@@ -8,6 +8,7 @@ from psycopg import errors
 
 from qindex import limits
 from qindex.errors import UnavailableError
+from qindex.stores import lasting
 from qindex.stores.postgres_session import TERM_VECTOR, PostgresSession
 from qindex.stores.session import INDEX_FORMAT
 from qindex.stores.sqlite import SqliteSession
@@ -29,8 +30,6 @@ _TABLES = {
                     made_up boolean not null default false""",
     **_TERM_TABLES,
 }
-_VERDICTS = """key1 text, key2 text, question1 text, question2 text, duplicate boolean,
-               primary key (key1, key2)"""
 _INDEXES = (
     "texts using hash (canonical)",  # a B-tree takes no long text
     "texts using hnsw (vector halfvec_l2_ops)",
@@ -62,6 +61,10 @@ def publish(
     old = _keep_readers_out(session, schema)
     if session.format < INDEX_FORMAT:
         session.upgrade()
+    else:
+        for statement in lasting.statements(name for name in lasting.TABLES if name not in old):
+            session.run(statement)
+    _settle_lasting(session, old)
     for table in _TABLES if "texts" in old else ():
         _copy_rights(session, table if table in old else "texts", f"{new}.{table}")
     for table in _TABLES:
@@ -69,12 +72,7 @@ def publish(
         session.run(f"alter table {new}.{table} set schema {schema}")
         _give_to(session, old.get("about"), table)
     session.run(f"drop schema {new}")
-    if "verdicts" not in old:
-        session.run(f"create table verdicts ({_VERDICTS})")
-        session.run("create index verdicts_key2 on verdicts (key2)")
-    if not keep_verdicts:
-        session.run("delete from verdicts")
-    session.put_verdicts(draft.verdicts())
+    lasting.rebuilt(session, draft.verdict_records(), keep_verdicts)
 
 
 def upgrade(session: PostgresSession, schema: str) -> None:
@@ -86,11 +84,22 @@ def upgrade(session: PostgresSession, schema: str) -> None:
     session.run(f"create index on {_TERM_INDEX}")
     session.run(f"analyze {', '.join(_TERM_TABLES)}")
     _guard_graph(session, "texts")
-    owner = _keep_readers_out(session, schema)["about"]
+    old = _keep_readers_out(session, schema)
     for table in _TERM_TABLES:
-        _give_to(session, owner, table)
+        _give_to(session, old["about"], table)
     session.upgrade()
+    _settle_lasting(session, old)
     session.run("update about set format = ?", INDEX_FORMAT)
+
+
+def _settle_lasting(session: PostgresSession, old: dict[str, str]) -> None:
+    """Those that are new are for whoever may use the verdicts."""
+    if "unanswered" not in old:  # or the planner's statistics would quote it after it has expired
+        session.run("alter table unanswered alter question set statistics 0")
+        session.run("alter table unanswered alter body set statistics 0")
+    for table in lasting.TABLES.keys() - old.keys() if "verdicts" in old else ():
+        _copy_rights(session, "verdicts", table)
+        _give_to(session, old["verdicts"], table)
 
 
 def _fill(session: PostgresSession, schema: str, draft: SqliteSession) -> None:
@@ -132,7 +141,7 @@ def _keep_readers_out(session: PostgresSession, schema: str) -> dict[str, str]:
     """Until the transaction ends. Gives the index's tables, and each one's owner."""
     sql = """select tablename::text, quote_ident(tableowner) from pg_tables
              where schemaname = ? and tablename = any(?) order by tablename <> 'about'"""
-    owners = dict(session.run(sql, schema, [*_TABLES, "words", "verdicts"]))
+    owners = dict(session.run(sql, schema, [*_TABLES, "words", *lasting.TABLES]))
     deadline = time.monotonic() + limits.WRITER_WAIT_SECONDS
     while owners:
         # Only briefly, as new readers queue behind it. Like them it takes `about` first.

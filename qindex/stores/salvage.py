@@ -8,8 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from qindex.errors import DamagedError, UnavailableError
-from qindex.stores.session import Counts, IndexMeta, StoredRow, Verdict
+from qindex.stores.session import Counts, IndexMeta, StoredRow
 from qindex.stores.sqlite import SqliteFile, SqliteSession
+from qindex.stores.verdicts import VerdictRecord
 
 log = logging.getLogger(__name__)
 
@@ -48,9 +49,9 @@ class _Salvage(SqliteSession):
                 answer = answer if isinstance(answer, str) else None
                 yield StoredRow(position, row_id, question, answer, metadata, *rest)
 
-    def verdicts(self) -> list[Verdict]:
-        found = self._intact("verdicts", "question1, question2, duplicate")
-        return [Verdict(str(first), str(second), bool(same)) for _, first, second, same in found]
+    def verdict_records(self) -> list[VerdictRecord]:
+        found = self._intact("verdicts", self._record_columns)
+        return [VerdictRecord.read(cells) for _, *cells in found]
 
     def _intact(self, table: str, columns: str) -> Iterator[Any]:
         sql = f"select rowid, {columns} from {table} where rowid >= ? order by rowid limit 1"

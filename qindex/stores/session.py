@@ -4,11 +4,10 @@ A `text` is a question once it is normalised. Rows that share one share its id a
 a text id is never used twice. In the tables it is `texts.number` and `questions.text`.
 """
 
-import hashlib
 import json
 import threading
 import uuid
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -21,8 +20,8 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from qindex.errors import DamagedError, QindexError
-from qindex.stores import terms
-from qindex.text import FORMAT_2, normalise, storable
+from qindex.stores import lasting, terms
+from qindex.stores.verdicts import VerdictTable
 from qindex.types import Floats, Integers
 
 INDEX_FORMAT = 3
@@ -31,7 +30,6 @@ ID_FIELD = ""  # in a filter, for the rows' own ids: no metadata column has an e
 
 _AT_ONCE = 4096
 _PAGE_ROWS = 512
-_DELETE_VERDICT = "delete from verdicts where key1 = ? and key2 = ?"
 # The columns that format 2 lacks: each one's table, type, and value in an upgraded index.
 _SINCE_FORMAT_2 = {
     "schema": ("about", "text", "''"),
@@ -39,7 +37,6 @@ _SINCE_FORMAT_2 = {
     "made_up": ("questions", "boolean", "false"),
 }
 
-Keys: TypeAlias = tuple[str, ...]
 Parsed = TypeVar("Parsed")
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -107,27 +104,6 @@ class Counts(NamedTuple):
     verdicts: int
 
 
-class Verdict(NamedTuple):
-    question1: str
-    question2: str
-    duplicate: bool
-
-
-def _digest(text: str, kind: bytes = b"") -> str:
-    """What a verdict is filed under. It suits any model, and any length suits an SQL index."""
-    return hashlib.blake2b(storable(text).encode(), digest_size=16, person=kind).hexdigest()
-
-
-def _exact_keys(first: str, second: str) -> Keys:
-    return tuple(sorted(_digest(text, b"exact") for text in (first, second)))
-
-
-def _verdict_keys(first: str, second: str) -> Keys:
-    """A verdict holds for all spellings of a pair, unless its two are spellings of each other."""
-    keys = tuple(sorted(_digest(normalise(storable(text))) for text in (first, second)))
-    return _exact_keys(first, second) if keys[0] == keys[1] else keys
-
-
 def check_format(location: str, stored: int) -> None:
     if stored > INDEX_FORMAT:
         raise QindexError(
@@ -144,23 +120,12 @@ def cached_by_revision(size: int) -> Callable[[Function], Function]:
     return cast("Callable[[Function], Function]", cache)
 
 
-class Session(ABC):
-    IN_LIST: ClassVar[str]  # SQL for "is in this list"
-    CELL: ClassVar[str]  # and for this metadata column's cell, or ""
+class Session(VerdictTable):
+    CELL: ClassVar[str]  # SQL for this metadata column's cell, or ""
 
     def __init__(self, location: str, stored_format: int) -> None:
         self.location, self.format = location, stored_format
         self.removed: dict[str, int] = {}  # questions deleted or overwritten: their text ids
-
-    @abstractmethod
-    def run(self, sql: str, *parameters: object) -> list[Any]: ...
-
-    @abstractmethod
-    def run_each(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
-
-    @abstractmethod
-    def listed(self, values: Iterable[object]) -> object:
-        """As the parameter of `IN_LIST`."""
 
     @abstractmethod
     def pack(self, vectors: Floats) -> Iterable[object]: ...
@@ -206,14 +171,11 @@ class Session(ABC):
             self._add_terms(self.texts(range(start, start + _AT_ONCE)))
 
     def upgrade(self) -> None:
-        """From format 2: its verdicts are filed by today's rules for text."""
-        verdicts = self.verdicts()
-        self.run("delete from verdicts")
-        self.put_verdicts(verdicts)
+        """From format 2."""
         for column, (table, kind, value) in _SINCE_FORMAT_2.items():
             self.run(f"alter table {table} add {column} {kind} not null default {value}")
         self.run("drop table words")
-        self.format = INDEX_FORMAT
+        lasting.upgrade(self, INDEX_FORMAT)
 
     @cached_property
     def meta(self) -> IndexMeta:
@@ -401,65 +363,11 @@ class Session(ABC):
 
     def finish(self) -> None:
         """The end of every change."""
-        self._forget_removed()
-        self.update_meta(revision=uuid.uuid4().hex)
-
-    # Verdicts
-
-    def verdicts(self) -> list[Verdict]:
-        return self._verdicts("true")
-
-    def verdicts_on(self, questions: Iterable[str]) -> list[Verdict]:
-        filed_by = FORMAT_2.normalise if self.format == 2 else normalise
-        typed = set(map(storable, questions))
-        both = ((_digest(filed_by(text)), _digest(text, b"exact")) for text in typed)
-        keys = self.listed({key for two in both for key in two})
-        return self._verdicts(f"key1 {self.IN_LIST} or key2 {self.IN_LIST}", keys, keys)
-
-    def put_verdicts(self, verdicts: Iterable[Verdict]) -> None:
-        """Two of them that disagree, on two spellings of one pair, each hold for its own."""
-        filed: dict[Keys, Verdict] = {}
-        for verdict in verdicts:
-            keys, exact = _verdict_keys(*verdict[:2]), _exact_keys(*verdict[:2])
-            if filed.setdefault(keys, verdict).duplicate != verdict.duplicate:
-                filed[keys if {*filed[keys][:2]} == {*verdict[:2]} else exact] = verdict
-        self.run_each(_DELETE_VERDICT, (_exact_keys(*each[:2]) for each in filed.values()))
-        self.run_each(
-            """insert into verdicts (key1, key2, question1, question2, duplicate)
-               values (?, ?, ?, ?, ?)
-               on conflict (key1, key2) do update set duplicate = excluded.duplicate""",
-            ((*keys, *verdict) for keys, verdict in filed.items()),
-        )
-
-    def delete_verdict(self, first: str, second: str) -> bool:
-        filings = _exact_keys(first, second), _verdict_keys(first, second)
-        return any(self.run(f"{_DELETE_VERDICT} returning key1", *keys) for keys in filings)
-
-    def _forget_removed(self) -> None:
-        """A question's verdicts go with it, or pass to another spelling of it that stays."""
-        if not (self.removed and (verdicts := self.verdicts_on(self.removed))):
-            return
-        staying: dict[str, list[str]] = {normalise(question): [] for question in self.removed}
-        for row in self.rows_of_all(set(self.removed.values())):
-            staying.get(normalise(row.question), []).append(row.question)
-
-        def heir(question: str, other: str) -> str | None:
-            spellings = staying.get(normalise(question), [question])
-            if question in spellings or (spellings and question not in self.removed):
-                return question
-            return spellings[0] if spellings and normalise(other) != normalise(question) else None
-
-        for first, second, duplicate in verdicts:
-            one, other = heir(first, second), heir(second, first)
-            if (one, other) != (first, second):
-                self.delete_verdict(first, second)
-                self.put_verdicts([Verdict(one, other, duplicate)] if one and other else [])
-
-    def _verdicts(self, test: str, *parameters: object) -> list[Verdict]:
-        sql = (
-            f"select question1, question2, duplicate from verdicts where {test} order by key1, key2"
-        )
-        return [Verdict(one, other, bool(same)) for one, other, same in self.run(sql, *parameters)]
+        if self.removed:
+            others = self.rows_of_all(set(self.removed.values()))
+            self.forget_verdicts(self.removed, (row.question for row in others))
+        if not self.keeps_revision:
+            self.update_meta(revision=uuid.uuid4().hex)
 
     def _cell(self, column: str) -> tuple[str, list[object]]:
         return ("id", []) if column == ID_FIELD else (self.CELL, [column])

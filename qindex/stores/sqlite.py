@@ -26,6 +26,7 @@ from qindex.errors import (
     another_writer,
     no_index,
 )
+from qindex.stores import lasting
 from qindex.stores.session import (
     INDEX_FORMAT,
     Filter,
@@ -159,7 +160,7 @@ class SqliteFile:
                 database.execute(f"pragma user_version = {INDEX_FORMAT}")
                 database.table("about").insert(asdict(meta))
                 database.table("model").insert(model._asdict())
-                texts, rows, verdicts = map(database.table, ("texts", "questions", "verdicts"))
+                texts, rows = map(database.table, ("texts", "questions"))
                 texts.create({"number": int, "canonical": str, "vector": bytes}, pk="number")
                 texts.create_index(["canonical"], unique=True)
                 cells = dict.fromkeys(["id", "question", "answer", "metadata"], str)
@@ -167,10 +168,7 @@ class SqliteFile:
                 rows.create(columns, pk="position", not_null=["made_up"], defaults={"made_up": 0})
                 rows.create_index(["id"], unique=True)
                 rows.create_index(["text"])
-                pair = dict.fromkeys(["key1", "key2", "question1", "question2"], str)
-                verdicts.create({**pair, "duplicate": int}, pk=("key1", "key2"))
-                verdicts.create_index(["key2"], "verdicts_key2")
-                for statement in _WORD_SEARCH:
+                for statement in (*_WORD_SEARCH, *lasting.statements()):
                     database.execute(statement)
 
     @contextmanager

@@ -118,7 +118,8 @@ def test_a_question_is_read_changed_and_removed_by_its_id(client):
 def test_a_verdict_is_listed_and_explained_until_it_is_cleared(client):
     verdict = PAIR | {"duplicate": True}
     client.post("/verdicts", json=verdict, headers=MODERATOR)
-    assert client.get("/verdicts", headers=MODERATOR).json() == {"verdicts": [verdict]}
+    (listed,) = client.get("/verdicts", headers=MODERATOR).json()["verdicts"]
+    assert verdict.items() < listed.items()
     found = client.get("/explain", params={"q": RICE, "match": PAIR["question2"]}).json()
     assert (found["score"], found["duplicate"], found["reviewed"]) == (1, True, True)
     client.delete("/verdicts", params=PAIR, headers=MODERATOR)
@@ -209,6 +210,12 @@ def test_a_private_server_wants_either_token_for_reads(private, route):
         for headers in ({}, {"Authorization": "Bearer wrong"}, READER, MODERATOR)
     ]
     assert statuses == [401, 401, 200, 200]
+
+
+def test_a_token_is_told_what_it_may_do(client, private):
+    assert private.get("/token", headers=READER).json() == {"may": "read"}
+    assert client.get("/token", headers=MODERATOR).json() == {"may": "write"}
+    assert [client.get("/token", headers=sent).status_code for sent in ({}, READER)] == [401] * 2
 
 
 @pytest.mark.parametrize("reads_are_private", [False, True])
