@@ -1,5 +1,6 @@
 """The command that lists, exports, imports and removes verdicts. It needs no model."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +12,7 @@ from qindex.cli.options import EncodingOption, IndexOption, JsonOption, ReplaceO
 
 if TYPE_CHECKING:
     from qindex.stores.store import Store
+    from qindex.stores.verdicts import VerdictRecord
 
 
 def verdicts(
@@ -48,16 +50,23 @@ def verdicts(
 
 def _list(store: "Store", as_json: bool) -> None:
     with store.reading() as session:
-        stored = session.verdicts()
+        stored = session.verdict_records()
     for verdict in stored:
         if as_json:
             display.print_json(verdict._asdict())
         else:
-            print("duplicate" if verdict.duplicate else "different")
+            print("duplicate" if verdict.duplicate else "different", *_signature(verdict), sep="  ")
             display.print_text(verdict.question1, indent=4)
             display.print_text(verdict.question2, indent=4)
     if not as_json:
         print(f"{display.counted(len(stored), 'verdict')}.")
+
+
+def _signature(verdict: "VerdictRecord") -> Iterator[str]:
+    if verdict.judged:
+        yield f"{verdict.judged[:16].replace('T', ' ')} UTC"
+    if verdict.moderator:
+        yield f"by {display.escape_controls(verdict.moderator)}"
 
 
 def _write(store: "Store", out: Path, replace: bool, as_json: bool) -> None:

@@ -18,7 +18,8 @@ TABLES = {
                        next_text bigint not null, reached bigint not null""",
     "unanswered": """id text primary key, question text not null, body text, unhelpful_id text,
                      asked double precision not null, expires double precision not null,
-                     fingerprint text not null, vector bytea not null""",
+                     wording text not null, group_id text not null, fingerprint text not null,
+                     vector bytea not null""",
 }
 _INDEXES = {"verdicts": "create index verdicts_key2 on verdicts (key2)"}
 

@@ -61,6 +61,8 @@ def publish(
     old = _keep_readers_out(session, schema)
     if session.format < INDEX_FORMAT:
         session.upgrade()
+    elif "verdicts" in old and "verdict_changes" not in old:  # too damaged to tell its format
+        lasting.upgrade(session, INDEX_FORMAT)
     else:
         for statement in lasting.statements(name for name in lasting.TABLES if name not in old):
             session.run(statement)

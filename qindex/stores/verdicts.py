@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 from qindex.stores.sql import Sql
 from qindex.text import FORMAT_2, normalise, storable
 
-Keys: TypeAlias = tuple[str, ...]
+Keys: TypeAlias = tuple[str, str]
 
 _DELETE = "delete from verdicts where key1 = ? and key2 = ?"
 
@@ -50,13 +50,18 @@ def _digest(text: str, kind: bytes = b"") -> str:
     return hashlib.blake2b(storable(text).encode(), digest_size=16, person=kind).hexdigest()
 
 
+def _keys(first: str, second: str, kind: bytes = b"") -> Keys:
+    one, other = sorted(_digest(text, kind) for text in (first, second))
+    return one, other
+
+
 def _exact_keys(first: str, second: str) -> Keys:
-    return tuple(sorted(_digest(text, b"exact") for text in (first, second)))
+    return _keys(first, second, b"exact")
 
 
 def verdict_keys(first: str, second: str) -> Keys:
     """A verdict holds for all spellings of a pair, unless its two are spellings of each other."""
-    keys = tuple(sorted(_digest(normalise(storable(text))) for text in (first, second)))
+    keys = _keys(normalise(storable(first)), normalise(storable(second)))
     return _exact_keys(first, second) if keys[0] == keys[1] else keys
 
 
@@ -76,6 +81,12 @@ class VerdictTable(Sql):
             if found := self._records("key1 = ? and key2 = ?", *keys):
                 return found[0]
         return None
+
+    def verdict_tally(self) -> tuple[int, str | None]:
+        """How many there are, and the time of the latest."""
+        latest = "null" if self.format == 2 else "max(judged)"
+        ((count, judged),) = self.run(f"select count(*), {latest} from verdicts")
+        return count, judged
 
     def put_verdicts(self, verdicts: Iterable[Verdict]) -> None:
         self.put_verdict_records(map(VerdictRecord.new, verdicts))
@@ -104,6 +115,19 @@ class VerdictTable(Sql):
     def delete_verdict(self, first: str, second: str) -> bool:
         filings = _exact_keys(first, second), verdict_keys(first, second)
         return any(self.run(f"{_DELETE} returning key1", *keys) for keys in filings)
+
+    def swap_verdict(self, old: VerdictRecord | None, new: VerdictRecord | None) -> None:
+        """On one pair. A verdict on another spelling of it is left as it is."""
+        if old and new:
+            self.run(
+                """update verdicts set duplicate = ?, moderator = ?, judged = ?, id = ?
+                   where key1 in (?, ?) and id = ?""",
+                *(*new[2:], _exact_keys(*old[:2])[0], verdict_keys(*old[:2])[0], old.id),
+            )
+        elif old:
+            self.delete_verdict(*old[:2])
+        elif new:
+            self.put_verdict_records([new])
 
     def forget_verdicts(self, removed: Collection[str], others: Iterable[str]) -> None:
         """Those on removed questions go, or pass to a spelling of them among the `others`."""

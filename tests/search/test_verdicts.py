@@ -69,10 +69,9 @@ def test_the_command_imports_lists_exports_and_removes(index, place, cli):
         "2 added, 0 updated, 0 unchanged. Skipped 1" in run(file_of(*given, ("a", "a", 1))).stdout
     )
     assert "both labels" in run(file_of(("a", "b", 1), ("b", "a", 0)), status=1).stderr
-    assert {tuple(json.loads(line).values()) for line in run("--json").stdout.splitlines()} == {
-        *given
-    }
-    assert f"different\n    {RICE}\n    {PLAIN_RICE}\n" in run().stdout
+    listed = [tuple(json.loads(line).values()) for line in run("--json").stdout.splitlines()]
+    assert {record[:4] for record in listed} == {(*verdict, None) for verdict in given}
+    assert f" UTC\n    {RICE}\n    {PLAIN_RICE}\n" in run().stdout
 
     run("--out", "saved.csv")
     assert "--replace" in run("--out", "saved.csv", status=1).stderr

@@ -26,6 +26,7 @@ def described(client):
 
     def check(reply):
         path = re.sub("^/questions/.*", "/questions/{id}", reply.request.url.path)
+        path = re.sub(r"(?<=^/review/)(\w+)/[^/]+", r"\1/{id}", path)
         declared = document["paths"][path][reply.request.method.lower()]["responses"]
         content = declared[str(reply.status_code)]["content"]
         schema = content[reply.headers["Content-Type"].partition(";")[0]].get("schema")
@@ -189,6 +190,10 @@ def test_an_unknown_host_and_a_lost_index_are_described_too(serve, model, tmp_pa
         "POST /verdicts",
         "DELETE /verdicts",
         "GET /review/pairs",
+        "POST /review/scan",
+        "PUT /review/hands/1",
+        "PUT /review/changes/1",
+        "DELETE /review/skips",
     ],
 )
 def test_moderating_needs_the_token_for_writing(client, private, route):

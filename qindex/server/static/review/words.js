@@ -1,0 +1,58 @@
+export const WORDS = {
+  yourName: { ar: "اسمك، ليُسجَّل مع أحكامك", en: "Your name, to go with your verdicts" },
+  begin: { ar: "ابدأ", en: "Begin" },
+  changeName: { ar: "غيّر الاسم", en: "Change the name" },
+  doubtful: { ar: "المشكوك فيها", en: "Doubtful" },
+  groups: { ar: "المجموعات", en: "Groups" },
+  verdicts: { ar: "الأحكام", en: "Verdicts" },
+
+  same: { ar: "السؤال نفسه", en: "Same" },
+  different: { ar: "مختلفان", en: "Different" },
+  skip: { ar: "تخطَّ", en: "Skip" },
+  undo: { ar: "تراجع", en: "Undo" },
+  toKeep: { ar: "يبقى", en: "To keep" },
+  score: { ar: "تقدير النموذج {score}", en: "The model says {score}" },
+
+  judged: { ar: "حُكم", en: "Judged" },
+  skipped: { ar: "تُخطّي", en: "Skipped" },
+  left: { ar: "بقي", en: "Left" },
+  scanned: { ar: "فُحص", en: "Scanned" },
+  looking: { ar: "جارٍ البحث عن أزواج…", en: "Looking for pairs…" },
+  waiting: { ar: "في انتظار الخادم.", en: "Waiting for the server." },
+  withOthers: {
+    ar: "الأزواج الباقية عند مشرفين آخرين الآن.",
+    en: "Other moderators have the pairs that are left.",
+  },
+  onlySkipped: { ar: "لم يبقَ إلا ما تُخطّي.", en: "Only skipped pairs are left." },
+  unskip: { ar: "أعد ما تُخطّي", en: "Bring back the skipped" },
+  done: { ar: "لم يبقَ شيء للمراجعة هنا.", en: "Nothing is left to review here." },
+
+  slow: { ar: "الخادم بطيء. جارٍ الحفظ…", en: "The server is slow. Saving…" },
+  unsaved: {
+    ar: "تغييرات لم تُحفظ بعد: {count}. سنعيد المحاولة.",
+    en: "Changes not saved yet: {count}. We will keep trying.",
+  },
+  unreachable: { ar: "تعذّر الوصول إلى الخادم.", en: "The server could not be reached." },
+  refused: { ar: "رفض الخادم التغيير: {cause}", en: "The server refused the change: {cause}" },
+
+  conflict: { ar: "لهذا الزوج حكم آخر", en: "This pair has another verdict" },
+  yours: { ar: "حكمك: {verdict}.", en: "Yours: {verdict}." },
+  notDeleted: { ar: "تغيّر قبل أن تحذفه.", en: "It changed before you deleted it." },
+  notUndone: {
+    ar: "حلّ محل حكمك، فلم يبقَ ما تتراجع عنه.",
+    en: "It has replaced yours, so there is nothing to undo.",
+  },
+  keepTheirs: { ar: "أبقِه", en: "Keep it" },
+  overrule: { ar: "اعتمد قراري", en: "Overrule it" },
+
+  find: { ar: "ابحث بكلمة أو باسم مشرف", en: "Find by a word or a moderator" },
+  loading: { ar: "جارٍ التحميل…", en: "Loading…" },
+  noVerdicts: { ar: "لا أحكام بعد.", en: "There are no verdicts yet." },
+  noneFound: { ar: "لا حكم فيه هذه الكلمات.", en: "No verdict has those words." },
+  more: { ar: "المزيد", en: "More" },
+  makeSame: { ar: "اجعله: السؤال نفسه", en: "Change to Same" },
+  makeDifferent: { ar: "اجعله: مختلفان", en: "Change to Different" },
+  delete: { ar: "احذف", en: "Delete" },
+  deleted: { ar: "محذوف", en: "Deleted" },
+  saving: { ar: "جارٍ الحفظ…", en: "Saving…" },
+};
