@@ -6,7 +6,8 @@ import numpy as np
 
 from qindex.stores.folder import FolderStore
 from qindex.stores.neighbours import Neighbours
-from qindex.stores.session import Filter, Session
+from qindex.stores.rows import Filter
+from qindex.stores.session import Session
 from qindex.stores.snapshots import exact_index
 from qindex.types import Floats, Integers
 

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from qindex.search.changes import Changes
     from qindex.search.dedup import Group
     from qindex.search.index import Index, IndexInfo
-    from qindex.search.ranking import Match, QueryResult
+    from qindex.search.queries import Post
+    from qindex.search.results import Match, QueryResult
 
 __all__ = [
     "Calibration",
@@ -25,6 +26,7 @@ __all__ = [
     "IndexInfo",
     "Match",
     "Matcher",
+    "Post",
     "QindexError",
     "QueryResult",
     "explain",
@@ -39,10 +41,11 @@ _MODULE_OF = {
     "Group": "search.dedup",
     "Index": "search.index",
     "IndexInfo": "search.index",
-    "Match": "search.ranking",
+    "Match": "search.results",
     "Matcher": "model.matcher",
+    "Post": "search.queries",
     "QindexError": "errors",
-    "QueryResult": "search.ranking",
+    "QueryResult": "search.results",
     "explain": "model.explanation",
 }
 

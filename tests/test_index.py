@@ -61,10 +61,11 @@ def test_three_rows_give_three_matches(index):
     assert sorted(match.id for match in index.query("أين", k=10)) == ["1", "2", "3"]
 
 
-def test_repeats_share_a_vector_and_are_all_found(model, place):
+def test_repeats_share_a_vector_and_a_place(model, place):
     index = Index.build(["كيف أطبخ الأرز؟", "كيف اطبخ الارز"] * 40 + ["أين"], place, model=model)
     assert (index.info().questions, index.info().distinct) == (81, 2)
-    assert [match.score for match in index.query(THREE[0], k=100)].count(1) == 80
+    first, other = index.query(THREE[0], k=100)
+    assert (first.id, first.score, first.copies[:2], other.id) == ("1", 1, ["2", "3"], "81")
 
 
 def test_query_and_compare_give_a_pair_the_same_score(sample_index, model):

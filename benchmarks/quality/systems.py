@@ -60,8 +60,9 @@ class Qindex:
             Index.build(rows, folder, model=self._model, device="cpu") as index,
         ):
             for at, result in enumerate(index.query_many(asked, k, threshold=self.threshold)):
-                found.scores[at, : len(result)] = [match.score for match in result]
-                found.rows[at, : len(result)] = [int(match.id) for match in result]
+                best = [(each.score, int(id)) for each in result for id in (each.id, *each.copies)]
+                for place, (score, row) in enumerate(best[:k]):
+                    found.scores[at, place], found.rows[at, place] = score, row
         return found
 
 

@@ -33,6 +33,7 @@ for command in (
     index_commands.build,
     search_commands.query,
     index_commands.add,
+    index_commands.sync,
     index_commands.remove,
     cleaning_commands.dedup,
     index_commands.export,

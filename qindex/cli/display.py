@@ -11,6 +11,7 @@ from dataclasses import asdict, astuple
 from typing import TYPE_CHECKING, Any
 
 from qindex.json_line import json_line
+from qindex.markup import is_html, plain_text
 from qindex.text import normalise
 
 if TYPE_CHECKING:
@@ -71,11 +72,17 @@ def print_result(result: "QueryResult") -> None:
         answer = "asked already." if result.duplicate else "not asked yet. The nearest questions:"
         print(f"Probably {answer}" if result[0].doubtful else answer[0].upper() + answer[1:])
     for rank, match in enumerate(result, start=1):
-        print(f"\n{rank:>2}. {_verdict(match)}  id {escape_controls(match.id)}")
+        copies = f"  copies {', '.join(match.copies)}" if match.copies else ""
+        print(f"\n{rank:>2}. {_verdict(match)}  id {escape_controls(match.id + copies)}")
         print_text(match.question, indent=4)
+        if match.url:
+            print_text(match.url, indent=4)
+        if match.matched != match.question:
+            print("    Found by:")
+            print_text(match.matched, indent=4)
         if match.answer:
             print("    Answer:")
-            print_text(match.answer, indent=4)
+            print_text(plain_text(match.answer) if is_html(match.answer) else match.answer, 4)
 
 
 def print_group(group: "Group") -> None:
@@ -90,7 +97,8 @@ def print_group(group: "Group") -> None:
 
 
 def print_changes(made: "Changes") -> None:
-    kinds = {"added": made.added, "updated": made.updated, "left unchanged": made.unchanged}
+    kinds = {"added": made.added, "updated": made.updated, "removed": made.removed}
+    kinds["left unchanged"] = made.unchanged
     parts = [
         f"{kind} {f'id {ids[0]}' if len(ids) == 1 else counted(len(ids), 'question')}"
         for kind, ids in kinds.items()
@@ -98,6 +106,15 @@ def print_changes(made: "Changes") -> None:
     ]
     summary = escape_controls("; ".join(parts)) or "nothing changed"
     print(f"{summary[0].upper()}{summary[1:]}.")
+
+
+def print_plan(plan: "Changes") -> None:
+    kinds = {"add": plan.added, "update": plan.updated, "remove": plan.removed}
+    for verb, ids in kinds.items():
+        for row_id in ids:
+            print(f"{verb:<6}  id {escape_controls(row_id)}")
+    counts = ", ".join(f"{verb} {len(ids):,}" for verb, ids in kinds.items())
+    print(f"A sync would {counts} and leave {len(plan.unchanged):,} unchanged.")
 
 
 def counted(count: int, noun: str) -> str:

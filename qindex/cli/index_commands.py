@@ -21,9 +21,13 @@ from qindex.cli.options import (
 )
 from qindex.errors import QindexError
 
-_FILES = "CSV, TSV, XLSX, JSON, JSON Lines or text files; - is standard input."
+_FILES = "Tables, lists of questions or sites' exports; - is standard input."
 IdColumnOption = Annotated[str | None, Option(help='The column of ids, or "" for none.')]
 AnswerColumnOption = Annotated[str | None, Option(help='The column of answers, or "" for none.')]
+BodyColumnOption = Annotated[
+    str | None, Option(help='The column of posts\' bodies, or "" for none.')
+]
+UrlColumnOption = Annotated[str | None, Option(help='The column of links, or "" for none.')]
 
 
 def build(
@@ -32,6 +36,8 @@ def build(
     column: ColumnOption = None,
     id_column: IdColumnOption = None,
     answer_column: AnswerColumnOption = None,
+    body_column: BodyColumnOption = None,
+    url_column: UrlColumnOption = None,
     sheet: SheetOption = None,
     encoding: EncodingOption = None,
     no_header: NoHeaderOption = False,
@@ -52,6 +58,8 @@ def build(
         column=column,
         id_column=id_column,
         answer_column=answer_column,
+        body_column=body_column,
+        url_column=url_column,
         sheet=sheet,
         encoding=encoding,
         header=not no_header,
@@ -68,10 +76,17 @@ def add(
     question: Annotated[str | None, Option(help="One question, in place of a file.")] = None,
     row_id: Annotated[str | None, Option("--id", help="Its id, if not a new one.")] = None,
     answer: Annotated[str | None, Option(help="Its answer.")] = None,
+    body: Annotated[str | None, Option(help="Its body, if it is a post's title.")] = None,
+    url: Annotated[str | None, Option(help="The link to its page.")] = None,
+    wording: Annotated[
+        list[str] | None, Option(help="Another way to ask it, or that of --id. May be repeated.")
+    ] = None,
     index: IndexOption = "default",
     column: ColumnOption = None,
     id_column: IdColumnOption = None,
     answer_column: AnswerColumnOption = None,
+    body_column: BodyColumnOption = None,
+    url_column: UrlColumnOption = None,
     sheet: SheetOption = None,
     encoding: EncodingOption = None,
     no_header: NoHeaderOption = False,
@@ -82,11 +97,14 @@ def add(
 
     Example: qindex add --question "كيف أغير كلمة المرور؟" --answer "من الإعدادات."
     """
-    if bool(files) == (question is not None):
-        raise BadParameter("Give either files or --question.")
-    if files and (row_id, answer) != (None, None):
+    if bool(files) == (question is not None or bool(wording and row_id)):
+        raise BadParameter("Give either files, or --question, or --id with --wording.")
+    if files and (row_id, answer, wording) != (None, None, None):
         raise BadParameter("--id and --answer go with --question. See --id-column.")
-    if not files and any([column, id_column, answer_column, sheet, encoding, no_header]):
+    if question is None and (answer, body, url) != (None, None, None):
+        raise BadParameter("--answer, --body and --url go with --question.")
+    columns = column, id_column, answer_column, body_column, url_column
+    if not files and any([*columns, sheet, encoding, no_header]):
         raise BadParameter("The options for columns, sheets and encodings go with files.")
 
     with qindex.Index.open(index, device=device) as opened:
@@ -96,18 +114,66 @@ def add(
                 column=column,
                 id_column=id_column,
                 answer_column=answer_column,
+                body_column=body_column,
+                url_column=url_column,
                 sheet=sheet,
                 encoding=encoding,
                 header=not no_header,
                 progress=True,
             )
+        elif question is None:
+            made = opened.add_wording(row_id or "", *wording or ())
         else:
-            made = opened.add_question(question or "", id=row_id, answer=answer)
+            made = opened.add_question(
+                question, id=row_id, answer=answer, body=body, url=url, wordings=wording or None
+            )
     (display.print_json if as_json else display.print_changes)(made)
+
+
+def sync(
+    files: Annotated[list[Path], Argument(help="The whole of a site's export.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Show the changes, and make none.")] = False,
+    force: Annotated[bool, Option("--force", help="Even if many questions would go.")] = False,
+    index: IndexOption = "default",
+    column: ColumnOption = None,
+    id_column: IdColumnOption = None,
+    answer_column: AnswerColumnOption = None,
+    body_column: BodyColumnOption = None,
+    url_column: UrlColumnOption = None,
+    sheet: SheetOption = None,
+    encoding: EncodingOption = None,
+    no_header: NoHeaderOption = False,
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Make an index equal to an export. Verdicts and added wordings stay.
+
+    Example: qindex sync tonight.json.gz --dry-run
+    """
+    with qindex.Index.open(index, device=device) as opened:
+        made = opened.sync(
+            files,
+            column=column,
+            id_column=id_column,
+            answer_column=answer_column,
+            body_column=body_column,
+            url_column=url_column,
+            sheet=sheet,
+            encoding=encoding,
+            header=not no_header,
+            dry_run=dry_run,
+            force=force,
+            progress=True,
+        )
+    if as_json:
+        display.print_json(made, dry_run=dry_run)
+    else:
+        (display.print_plan if dry_run else display.print_changes)(made)
 
 
 def remove(
     ids: Annotated[list[str], Argument(help="If one is unknown, none is removed.")],
+    wording: Annotated[str | None, Option(help="Remove only this wording of one entry.")] = None,
     index: IndexOption = "default",
     as_json: JsonOption = False,
 ) -> None:
@@ -115,10 +181,15 @@ def remove(
 
     Example: qindex remove 17 18
     """
+    if wording is not None and len(ids) > 1:
+        raise BadParameter("--wording goes with one id.")
     with qindex.Index.open(index, device="cpu") as opened:
+        if wording is not None:
+            opened.remove_wording(ids[0], wording)
+            return display.print_outcome({"updated": ids}, "Removed the wording.", as_json)
         removed = opened.remove(ids)
     text = f"Removed {display.counted(len(removed), 'question')}."
-    display.print_outcome({"removed": removed}, text, as_json)
+    return display.print_outcome({"removed": removed}, text, as_json)
 
 
 def copy(

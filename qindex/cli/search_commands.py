@@ -1,5 +1,6 @@
 """Commands that find duplicates in an index, at the terminal or over HTTP."""
 
+from itertools import tee
 from pathlib import Path
 from typing import Annotated
 
@@ -24,6 +25,7 @@ _FILE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl")
 
 def query(
     text: Annotated[str | None, Argument(help="The question, in quotes.")] = None,
+    body: Annotated[str | None, Option(help="The post's body, if that is its title.")] = None,
     file: Annotated[
         list[Path] | None, Option(help="Ask each question of this file instead. May be repeated.")
     ] = None,
@@ -48,7 +50,7 @@ def query(
 
     Example: qindex query "كيف اطبخ الأرز؟"
     """
-    if (text is None) != bool(file):
+    if (text is None and body is None) != bool(file):
         raise BadParameter("Give either a question or --file.")
     if text and (text == "-" or (text.endswith(_FILE_ENDINGS) and " " not in text)):
         raise BadParameter(f"To ask the questions of a file, give --file {text}")
@@ -58,16 +60,20 @@ def query(
     from qindex.io.questions import read_queries
 
     with qindex.Index.open(index, device=device) as opened:
-        if file:
-            rows = read_queries(file, column, encoding, sheet, not no_header)
-            questions = (row.question for row in rows)
-            results = opened.query_many(questions, k, threshold=threshold, where=where)
-        else:
-            results = iter([opened.query(text or "", k, threshold=threshold, where=where)])
-        for place, result in enumerate(results):
-            if place and not as_json:
+        if not file:
+            result = opened.query(text or "", k, body=body, threshold=threshold, where=where)
+            return (display.print_json if as_json else display.print_result)(result)
+        rows, asked = tee(read_queries(file, column, encoding, sheet, not no_header))
+        posts = (qindex.Post(row.question, row.body or "") for row in asked)
+        results = opened.query_many(posts, k, threshold=threshold, where=where)
+        for place, (row, result) in enumerate(zip(rows, results, strict=True), start=1):
+            if as_json:
+                display.print_json(result, id=row.id or str(place))
+                continue
+            if place > 1:
                 print("\n" + "-" * 40)
-            (display.print_json if as_json else display.print_result)(result)
+            display.print_result(result)
+    return None
 
 
 def calibrate(

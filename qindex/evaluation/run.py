@@ -78,4 +78,5 @@ def evaluate_search(corpus: GroupedCorpus, model: str, device: Device = "auto") 
     ):
         queries = (corpus.questions[row] for row in corpus.asked)
         results = index.query_many(queries, k=RECALL_DEPTH + 1)  # one is the query's own row
-        return corpus.measure([[int(match.id) - 1 for match in result] for result in results])
+        ids = ([id for match in result for id in (match.id, *match.copies)] for result in results)
+        return corpus.measure([[int(id) - 1 for id in each] for each in ids])

@@ -18,8 +18,19 @@ from qindex.io.questions import Corpus
 from qindex.io.schema import Schema
 from qindex.model.matcher import Matcher
 from qindex.model.saved import SavedModel
-from qindex.search.changes import Encode, batched, new_row, put, schema_of
-from qindex.stores.session import IndexMeta, Session, StoredModel, StoredRow
+from qindex.search.changes import (
+    AddedWordings,
+    Encode,
+    batched,
+    bodies_of,
+    new_row,
+    put,
+    schema_of,
+)
+from qindex.search.entries import Reader, Template
+from qindex.search.retrieval import StoredTexts
+from qindex.stores.rows import StoredRow
+from qindex.stores.session import IndexMeta, Session, StoredModel
 from qindex.stores.sqlite import SqliteFile
 from qindex.stores.store import Store
 from qindex.stores.verdicts import VerdictRecord
@@ -38,6 +49,7 @@ class Contents:
     count: int
     schema: Schema
     next_id: int
+    template: Template
     verdicts: Sequence[VerdictRecord] = ()
 
 
@@ -76,18 +88,30 @@ def carried_over(old: SavedModel | None, new: SavedModel) -> SavedModel:
     return new
 
 
-def contents_of_corpus(corpus: Corpus, matcher: Matcher) -> Contents:
-    free_ids = count(corpus.next_id)
-    rows = (new_row(given, position, free_ids) for position, given in enumerate(corpus, start=1))
-    return Contents(matcher, matcher.encode, rows, len(corpus), corpus.schema, corpus.next_id)
+def wordings_to_keep(store: Store) -> AddedWordings:
+    if not store.exists():
+        return AddedWordings()
+    with suppress(DamagedError), store.reading() as session:
+        return AddedWordings(session)
+    return AddedWordings()
+
+
+def contents_of_corpus(corpus: Corpus, matcher: Matcher, kept: AddedWordings) -> Contents:
+    free_ids, template = count(corpus.next_id), Template.learn(bodies_of(corpus))
+    rows = (new_row(given, at, free_ids, kept) for at, given in enumerate(corpus, start=1))
+    return Contents(
+        matcher, matcher.encode, rows, len(corpus), corpus.schema, corpus.next_id, template
+    )
 
 
 def contents_of_index(source: Session, matcher: Matcher) -> Contents:
     """For this model. The stored vectors serve if it is the one that made them."""
 
     def stored_vectors(texts: list[str]) -> Floats:
-        text_ids = source.text_ids(texts)
-        return source.vectors(np.array([text_ids[text] for text in texts]))
+        vectors = StoredTexts(source, source.text_ids(texts).values()).vectors
+        if new := [text for text in texts if text not in vectors]:  # parts, which format 2 lacks
+            vectors |= zip(new, matcher.encode(new), strict=True)
+        return np.stack([vectors[text] for text in texts])
 
     same = matcher.model.fingerprint == source.meta.fingerprint
     return Contents(
@@ -97,6 +121,7 @@ def contents_of_index(source: Session, matcher: Matcher) -> Contents:
         source.counts().rows,
         schema_of(source),
         int(source.meta.next_id),
+        Template.parse(source.meta.template),
         source.verdict_records(),
     )
 
@@ -118,13 +143,15 @@ def fill(draft: SqliteFile, contents: Contents, progress: bool) -> None:
         columns=json.dumps(contents.schema.metadata),
         schema=contents.schema.stored(),
         vector_size=model.vector_size,
+        template=contents.template.stored(),
     )
+    reader = Reader(contents.matcher.normalise, contents.template)
     if not (earlier_texts := _resume(draft, meta, model)):
         draft.create(meta, StoredModel(model.settings, model.weights))
     with progress_bar(contents.count, progress) as advance:
         for batch in batched(contents.rows):
             with draft.writing() as session:
-                put(session, batch, contents.matcher, contents.encode)
+                put(session, batch, reader, contents.encode)
             advance(len(batch))
     with draft.writing() as session:
         session.drop_unused(range(earlier_texts))  # the file may have changed meanwhile

@@ -4,9 +4,9 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from itertools import count, islice
+from itertools import chain, count, islice
 from typing import TypeAlias, TypeVar
 
 from qindex.errors import NotFoundError, QindexError, some_names
@@ -14,7 +14,9 @@ from qindex.io.questions import Corpus, Question
 from qindex.io.roles import ANSWER
 from qindex.io.schema import Schema
 from qindex.model.matcher import Matcher
-from qindex.stores.session import Session, StoredRow
+from qindex.search.entries import SAMPLE_POSTS, Reader, Template
+from qindex.stores.rows import StoredPart, StoredRow, asked_text
+from qindex.stores.session import Session
 from qindex.text import normalise
 from qindex.types import Floats
 
@@ -23,8 +25,10 @@ log = logging.getLogger(__name__)
 _BATCH_ROWS = 2048
 _BATCH_CHARACTERS = 20_000_000
 _NO_TEXT_ID = -1  # until `put` gives the row one
+_OPTIONAL = "answer", "body", "url"
 
 Row = TypeVar("Row", Question, StoredRow)
+Names: TypeAlias = tuple[str, ...]
 Encode: TypeAlias = Callable[[list[str]], Floats]
 
 
@@ -36,6 +40,7 @@ class Changes:
     updated: list[str]
     unchanged: list[str]
     encoded: int
+    removed: list[str] = field(default_factory=list)
 
 
 def batched(rows: Iterable[Row]) -> Iterator[list[Row]]:
@@ -43,7 +48,7 @@ def batched(rows: Iterable[Row]) -> Iterator[list[Row]]:
     characters = 0
     for row in rows:
         batch.append(row)
-        characters += len(row.question or "") + len(row.answer or "")
+        characters += len(row.question or "") + len(row.answer or "") + len(row.body or "")
         if len(batch) == _BATCH_ROWS or characters > _BATCH_CHARACTERS:
             yield batch
             batch, characters = [], 0
@@ -59,18 +64,94 @@ def schema_of(session: Session) -> Schema:
     return Schema({} if has_answers else {"answer": []}, session.columns, upgraded=True)
 
 
-def new_row(given: Question, position: int, free_ids: Iterator[int]) -> StoredRow:
-    row_id = given.id or str(next(free_ids))
-    return _merged(StoredRow(position, row_id, "", None, {}, _NO_TEXT_ID, not given.id), given)
+class AddedWordings:
+    """Those that were added one by one, for the rows that take the place of an index's."""
+
+    def __init__(self, session: Session | None = None) -> None:
+        rows = list(session.rows_with_added_wordings()) if session else []
+        self._by_id = {row.id: row for row in rows}
+        self._by_question = {row.asked: row for row in rows}
+
+    def of(self, row_id: str, given: Question) -> tuple[str, ...]:
+        """They follow the question, since an id may be only the number of a row."""
+        if not self._by_id:
+            return ()
+        old = self._by_id.get(row_id)
+        if not (old and old.question == given.question):
+            edited = old if old and not _unrelated(old, given) else None
+            old = self._by_question.get(asked_text(given.question or "", given.body), edited)
+        return old.added_wordings if old else ()
 
 
-def put(session: Session, rows: Sequence[StoredRow], matcher: Matcher, encode: Encode) -> None:
+def whole_row(
+    given: Question, position: int, row_id: str, made_up: bool, kept: AddedWordings
+) -> StoredRow:
+    """With nothing of any earlier row but the wordings that were added to it."""
+    added = kept.of(row_id, given)
+    return StoredRow(
+        *(position, row_id, given.question or "", given.answer or None),
+        {name: cell for name, cell in given.metadata.items() if cell},
+        *(_NO_TEXT_ID, made_up, given.body or None, given.url or None),
+        tuple(each for each in given.wordings if each not in added) if given.wordings else (),
+        added,
+    )
+
+
+def new_row(
+    given: Question, position: int, free_ids: Iterator[int], kept: AddedWordings
+) -> StoredRow:
+    return whole_row(given, position, given.id or str(next(free_ids)), not given.id, kept)
+
+
+def reader_of(session: Session, matcher: Matcher) -> Reader:
+    return Reader(matcher.normalise, Template.parse(session.meta.template))
+
+
+def bodies_of(corpus: Corpus) -> Iterator[str]:
+    """A sample from all over it, since a site's template changes with the years."""
+    step = max(1, len(corpus) // (2 * SAMPLE_POSTS))
+    rows = islice(corpus, 0, None, step) if corpus.headers("body") else ()
+    bodies = [given.body for given in rows if given.body]
+    return iter(bodies[::2] + bodies[1::2])
+
+
+def reader_for(session: Session, matcher: Matcher, corpus: Corpus) -> Reader:
+    """For a corpus that is on its way in. The template is learnt again as the posts double."""
+    old = Template.parse(session.meta.template)
+    if corpus.headers("body") and 2 * old.posts <= SAMPLE_POSTS:
+        stored = (row.body or "" for row in islice(session.posts(), SAMPLE_POSTS))
+        bodies = dict.fromkeys(chain(stored, bodies_of(corpus)))
+        if len(bodies) >= max(1, 2 * old.posts):
+            new = Template.learn(bodies)
+            session.update_meta(template=new.stored())
+            for rows in batched(session.posts() if list(new.pieces) != list(old.pieces) else ()):
+                put(session, rows, reader_of(session, matcher), matcher.encode)
+    return reader_of(session, matcher)
+
+
+def record_schema(session: Session, corpus: Corpus, schema: Schema) -> None:
+    session.update_meta(
+        schema=schema.stored(),
+        columns=json.dumps(corpus.schema.metadata),
+        next_id=str(max(int(session.meta.next_id), corpus.next_id)),
+    )
+
+
+def put(session: Session, rows: Sequence[StoredRow], reader: Reader, encode: Encode) -> None:
     """Store rows at their positions. Only new texts are encoded."""
-    texts = [matcher.normalise(row.question) for row in rows]
-    text_ids = session.text_ids(texts)
-    if new := [text for text in dict.fromkeys(texts) if text not in text_ids]:
-        text_ids |= session.add_texts(new, encode(new))
-    session.put_rows(row._replace(text_id=text_ids[t]) for row, t in zip(rows, texts, strict=True))
+    read = {row.position: reader.read(row.question, row.body, row.wordings) for row in rows}
+    texts = [text for main, parts in read.values() for text in (main, *(p.text for p in parts))]
+    ids = session.text_ids(texts)
+    if new := [text for text in dict.fromkeys(texts) if text not in ids]:
+        ids |= session.add_texts(new, encode(new))
+    session.put_rows(
+        (row._replace(text_id=ids[read[row.position][0]]) for row in rows),
+        (
+            StoredPart(position, ids[part.text], part.fragment, part.shown)
+            for position, (_, parts) in read.items()
+            for part in parts
+        ),
+    )
     made_up = (int(row.id) + 1 for row in rows if row.made_up)
     session.update_meta(next_id=str(max([int(session.meta.next_id), *made_up])))
 
@@ -81,8 +162,35 @@ def remove(session: Session, ids: Sequence[str]) -> None:
         raise NotFoundError(
             f"No question has the id {some_names(unknown)}, so nothing was removed. Check the ids."
         )
-    session.delete_rows(ids)
-    session.drop_unused({row.text_id for row in rows.values()})
+    session.delete_rows(rows.values())
+
+
+def row_with(session: Session, row_id: str) -> StoredRow:
+    if not (row := session.rows_by_id([row_id]).get(row_id)):
+        raise NotFoundError(f"No question has the id {row_id[:60]!r}. Check the id.")
+    return row
+
+
+def add_wordings(session: Session, matcher: Matcher, row_id: str, new: Sequence[str]) -> Changes:
+    old, first_text_id = row_with(session, row_id), session.meta.next_text
+    added = dict.fromkeys([*old.added_wordings, *(each for each in new if each != old.question)])
+    given = tuple(each for each in old.given_wordings if each not in added)
+    row = old._replace(given_wordings=given, added_wordings=tuple(added))
+    if row == old:
+        return Changes([], [], [row_id], 0)
+    put(session, [row], reader_of(session, matcher), matcher.encode)
+    return Changes([], [row_id], [], session.meta.next_text - first_text_id)
+
+
+def remove_wording(session: Session, matcher: Matcher, row_id: str, wording: str) -> None:
+    old, text = row_with(session, row_id), normalise(wording)
+    given, added = (
+        tuple(each for each in wordings if normalise(each) != text)
+        for wordings in (old.given_wordings, old.added_wordings)
+    )
+    if (row := old._replace(given_wordings=given, added_wordings=added)) == old:
+        raise NotFoundError(f"The question {row_id[:60]!r} has no such wording. Check its text.")
+    put(session, [row], reader_of(session, matcher), matcher.encode)
 
 
 class Addition:
@@ -97,26 +205,20 @@ class Addition:
         self._positions = count(self._last_before + 1)
         self._free_ids = count(max(int(session.meta.next_id), corpus.next_id))
         self._ids: dict[str, list[str]] = {"added": [], "updated": [], "unchanged": []}
-        self._left_text_ids: set[int] = set()
+        self._reader = reader_of(session, matcher)
         self._moved: list[str] = []
         self._unknown: list[str] = []
 
     def run(self, advance: Callable[[int], object]) -> Changes:
         session, corpus, first_text_id = self._session, self._corpus, self._session.meta.next_text
         self._check_inferred_answers()
-        session.update_meta(
-            schema=(schema_of(session) if self._by_hand else self._schema).stored(),
-            columns=json.dumps(self._schema.metadata),
-            next_id=str(max(int(session.meta.next_id), corpus.next_id)),
-        )
+        record_schema(session, corpus, schema_of(session) if self._by_hand else self._schema)
+        self._reader = reader_for(session, self._matcher, corpus)
         # Rows with ids go first, since they may change a row that one without would repeat.
         for has_id, rows_for in ((True, self._by_id), (False, self._by_content)):
             for batch in batched(given for given in corpus if bool(given.id) == has_id):
-                put(session, list(rows_for(batch)), self._matcher, self._matcher.encode)
+                put(session, list(rows_for(batch)), self._reader, self._matcher.encode)
                 advance(len(batch))
-        session.drop_unused(
-            self._left_text_ids
-        )  # only now, for a later row may have taken one over
         if self._moved:
             message = "Made-up ids that gave way to yours (%d): %s."
             log.warning(message, len(self._moved), some_names(self._moved))
@@ -138,26 +240,27 @@ class Addition:
                 self._unknown.append(given.id)
             elif old is None:
                 yield self._added(given)
-            elif (row := _merged(old, given)) == old:
+            elif (row := _merged(old, given, self._by_hand)) == old:
                 self._counted("unchanged", old)
             else:
                 self._check_id(old, given)
-                self._left_text_ids.add(old.text_id)
                 yield self._counted("updated", row)
 
     def _by_content(self, batch: list[Question]) -> Iterator[StoredRow]:
         """A row with no id never changes one that is there, and is new unless it repeats one."""
-        texts = [] if self._by_hand else [self._matcher.normalise(q.question or "") for q in batch]
+        compared = [] if self._by_hand else batch
+        texts = [self._reader.read(given.question or "", given.body)[0] for given in compared]
         stored = self._session.rows_of_all(self._session.text_ids(texts).values())
         earlier = [row for row in reversed(stored) if row.position <= self._last_before]
 
         @cache
-        def rows_by_cells(answered: bool, *columns: str) -> dict[tuple[object, ...], StoredRow]:
-            return {_cells(row, answered, columns): row for row in earlier}
+        def rows_by_cells(fields: Names, columns: Names) -> dict[tuple[object, ...], StoredRow]:
+            return {_cells(row, fields, columns): row for row in earlier}
 
         for given in batch:
-            answered, columns = given.answer is not None, tuple(given.metadata)
-            if twin := rows_by_cells(answered, *columns).get(_cells(given, answered, columns)):
+            fields = tuple(name for name in _OPTIONAL if getattr(given, name) is not None)
+            names = fields, tuple(given.metadata)
+            if twin := rows_by_cells(*names).get(_cells(given, *names)):
                 self._counted("unchanged", twin)
             else:
                 yield self._added(given)
@@ -193,7 +296,9 @@ class Addition:
                 )
 
     def _added(self, given: Question) -> StoredRow:
-        return self._counted("added", new_row(given, next(self._positions), self._free_ids))
+        row_id = given.id or str(next(self._free_ids))
+        empty = StoredRow(next(self._positions), row_id, "", None, {}, _NO_TEXT_ID, not given.id)
+        return self._counted("added", _merged(empty, given, self._by_hand))
 
     def _counted(self, kind: str, row: StoredRow) -> StoredRow:
         self._ids[kind].append(row.id)
@@ -210,17 +315,25 @@ def _is_export(session: Session, corpus: Corpus) -> bool:
     return differing[False] > differing[True]
 
 
-def _merged(old: StoredRow, given: Question) -> StoredRow:
-    return old._replace(
+def _merged(old: StoredRow, given: Question, by_hand: bool) -> StoredRow:
+    """Wordings that are given by hand are the whole list. A file's leave the added ones."""
+    row = old._replace(
         question=given.question or old.question,
-        answer=old.answer if given.answer is None else given.answer or None,
         metadata={name: cell for name, cell in (old.metadata | given.metadata).items() if cell},
+        answer=old.answer if given.answer is None else given.answer or None,
+        body=old.body if given.body is None else given.body or None,
+        url=old.url if given.url is None else given.url or None,
     )
+    if given.wordings in (None, old.wordings):
+        return row
+    added = tuple(given.wordings or ()) if by_hand else old.added_wordings
+    from_file = tuple(each for each in given.wordings or () if each not in added)
+    return row._replace(given_wordings=from_file, added_wordings=added)
 
 
-def _cells(row: Question | StoredRow, answered: bool, columns: Sequence[str]) -> tuple[object, ...]:
-    answer = (row.answer or "") if answered else None
-    return row.question, answer, *(row.metadata.get(name, "") for name in columns)
+def _cells(row: Question | StoredRow, fields: Names, columns: Names) -> tuple[object, ...]:
+    cells = (getattr(row, name) or "" for name in fields)
+    return row.question, *cells, *(row.metadata.get(name, "") for name in columns)
 
 
 def _differs(old: StoredRow, given: Question) -> bool:

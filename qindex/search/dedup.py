@@ -10,9 +10,10 @@ import numpy as np
 
 from qindex.model.matcher import Matcher
 from qindex.odds import log_odds
-from qindex.search.ranking import StoredTexts
+from qindex.search.retrieval import StoredTexts
 from qindex.search.verdicts import Verdicts
-from qindex.stores.session import Session, StoredRow
+from qindex.stores.rows import StoredRow
+from qindex.stores.session import Session
 from qindex.stores.verdicts import Verdict
 
 Link: TypeAlias = tuple[int, int]  # two text ids, the lower first

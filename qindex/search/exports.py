@@ -4,6 +4,7 @@ from pathlib import Path
 
 from qindex.io import roles
 from qindex.io.writing import FORMATS, check_destination, write_table
+from qindex.stores.rows import StoredRow
 from qindex.stores.session import Session
 from qindex.stores.store import Store, read_intact
 
@@ -16,12 +17,11 @@ def export(store: Store, path: Path, replace: bool) -> int:
 
 def _write_rows(session: Session, path: Path) -> int:
     columns = session.columns
-    write_table(
-        path,
-        ["id", "question", "answer", *map(roles.export_name, columns)],
-        (
-            [row.id, row.question, row.answer or "", *(row.metadata.get(c, "") for c in columns)]
-            for row in session.all_rows()
-        ),
-    )
+    header = [*roles.EXPORT_HEADER, *map(roles.export_name, columns)]
+    write_table(path, header, (_cells(row, columns) for row in session.all_rows()))
     return session.counts().rows
+
+
+def _cells(row: StoredRow, columns: list[str]) -> list[str | list[str]]:
+    fields = (cell or "" for cell in (row.id, row.question, row.answer, row.body, row.url))
+    return [*fields, row.wordings, *(row.metadata.get(column, "") for column in columns)]

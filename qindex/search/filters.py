@@ -3,18 +3,22 @@
 So a store only tests for a value among others, and every store gives the same rows.
 """
 
+import json
 import operator
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 from qindex.errors import QindexError, some_names
 from qindex.io.records import cell_text
-from qindex.io.roles import header_key
+from qindex.io.roles import header_key, words_of
 from qindex.search.numbers_and_dates import LONGEST, has_decimal_comma, parse_date, parse_number
-from qindex.stores.session import ID_FIELD, Cells, Filter, Session, cached_by_revision
+from qindex.stores.rows import ID_FIELD, Cells, Filter
+from qindex.stores.session import Session, cached_by_revision
 from qindex.text import fold, storable
 
 # "votes>=5", a list of such, or {"topic": "a", "shop": ["a", "b"], "votes": {">=": 5}}
@@ -24,6 +28,7 @@ _Compare: TypeAlias = Callable[[Any, Any], bool]
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _OPERATORS = ("=", "!=", *_ORDER)
 _CONDITION = re.compile(r"([^=<>]*[^=<>!])(!?[=<>]+|!?=)(.*)", re.DOTALL)
+_TAGS = set(words_of("tags tag labels keywords categories الوسوم وسوم وسم التصنيفات تصنيفات"))
 _STRAY_MARKS = tuple("=<>!~^*$|&:+-")
 _DIGITS = [str.maketrans("0123456789", own) for own in ("0123456789", "٠١٢٣٤٥٦٧٨٩", "۰۱۲۳۴۵۶۷۸۹")]
 
@@ -124,6 +129,8 @@ def _equal_to(value: str, session: Session, name: str) -> set[str]:
     equal = {value}
     if name == ID_FIELD or len(value) > LONGEST:
         return equal
+    if _holds_lists(session, name):
+        equal |= _read(session, name).with_tag(value)
     number = parse_number(value)
     # Spelt out, so that a filter on a shop's number never reads the whole column.
     if whole := re.fullmatch(r"(-?(?:0|[1-9][0-9]*))(?:\.0+)?", fold(value)):
@@ -134,6 +141,19 @@ def _equal_to(value: str, session: Session, name: str) -> set[str]:
     if any(parse_date(value)) and (number is None or len(value) == 4):
         equal |= _read(session, name).as_dates(operator.eq, value)
     return equal
+
+
+@cached_by_revision(16)
+def _holds_lists(session: Session, name: str) -> bool:
+    return not _TAGS.isdisjoint(words_of(name)) or session.any_cell_starts(name, '["')
+
+
+def _tags(cell: str) -> list[str]:
+    """Of a JSON list, `a, b`, `<a><b>` or `|a|b|`."""
+    with suppress(ValueError, RecursionError):
+        if cell.startswith("["):
+            return [fold(cell_text(item)) for item in json.loads(cell)]
+    return [tag.strip() for tag in re.split("[,;|<>\n]", fold(cell))]
 
 
 @cached_by_revision(4)
@@ -165,6 +185,9 @@ class _Column:
         folded = fold(value)
         return {cell for cell in self.cells if cell and _ORDER[sign](fold(cell), folded)}
 
+    def with_tag(self, tag: str) -> set[str]:
+        return set(self._cells_by_tag.get(fold(tag), ())) if tag else {"[]"}
+
     def as_numbers(self, compare: _Compare, value: str) -> set[str]:
         comma, numbers = self._numbers
         given = parse_number(value, comma and "," in value)
@@ -194,6 +217,17 @@ class _Column:
                 f"column {self._shown}. Write such dates as 2024-03-31."
             )
         return answers[0]
+
+    @cached_property
+    def _cells_by_tag(self) -> dict[str, list[str]]:
+        tagged = {cell: _tags(cell) for cell in self.cells}
+        if all(len(tags) == 1 and cell[:1] != "[" for cell, tags in tagged.items()):
+            tagged = {cell: [*tags, *tags[0].split()] for cell, tags in tagged.items()}  # a b
+        found = defaultdict(list)
+        for cell, tags in tagged.items():
+            for tag in tags:
+                found[tag].append(cell)
+        return found
 
     @cached_property
     def _kinds(self) -> tuple[int, int, int]:

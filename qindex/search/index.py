@@ -2,9 +2,10 @@
 
 import copy
 import dataclasses
+import logging
 import os
 import threading
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, cast
@@ -24,8 +25,12 @@ from qindex.model.saved import SavedModel
 from qindex.search import builder, changes, exports, filters
 from qindex.search.dedup import Group, PairScores, all_groups
 from qindex.search.moderation import Moderation
-from qindex.search.ranking import CANDIDATES, QueryResult, Search
+from qindex.search.queries import Post
+from qindex.search.ranking import Search
+from qindex.search.results import QueryResult
+from qindex.search.retrieval import CANDIDATES
 from qindex.search.review import Kind, ReviewPage, review_page
+from qindex.search.sync import Sync
 from qindex.search.verdicts import Verdicts, checked_verdict
 from qindex.stores.session import Session
 from qindex.stores.store import ExposingStore, Location, Store, store_at
@@ -34,6 +39,8 @@ from qindex.text import as_text, storable
 
 if TYPE_CHECKING:
     from qindex.search.calibration import Calibration
+
+log = logging.getLogger(__name__)
 
 _CANDIDATES_AT_ONCE = 25_000
 
@@ -44,6 +51,9 @@ class Entry:
     question: str
     answer: str | None
     metadata: dict[str, str]
+    body: str | None
+    url: str | None
+    wordings: list[str]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -81,6 +91,8 @@ class Index:
         column: str | None = None,
         id_column: str | None = None,
         answer_column: str | None = None,
+        body_column: str | None = None,
+        url_column: str | None = None,
         sheet: str | None = None,
         encoding: str | None = None,
         header: bool = True,
@@ -91,13 +103,14 @@ class Index:
     ) -> Self:
         """Index a file, a list of `Path`s, a DataFrame, or an iterable of strings or dicts.
 
-        An index that is replaced keeps its verdicts and, unless another is given, its model.
+        An index that is replaced keeps its verdicts, its added wordings and, unless another is
+        given, its model.
         """
         device, asked = choose_device(device), _searching_model(model) if model else None
         store = store_at(path, on_gpu=device == "cuda")
         if not replace:
             builder.check_vacant(store)
-        chosen = Columns(column, id_column, answer_column)
+        chosen = Columns(column, id_column, answer_column, body_column, url_column)
         corpus = read_questions(source, chosen, encoding, sheet, header)
         with store.rebuilding() as draft:
             if not replace:
@@ -105,7 +118,8 @@ class Index:
             old = builder.model_to_keep(store)
             new = builder.carried_over(old, asked or old or SavedModel.load("default"))
             matcher = Matcher(new, device)
-            builder.fill(draft, builder.contents_of_corpus(corpus, matcher), progress)
+            contents = builder.contents_of_corpus(corpus, matcher, builder.wordings_to_keep(store))
+            builder.fill(draft, contents, progress)
             builder.report_changes(store, draft)
         return cls(store, matcher)
 
@@ -136,27 +150,29 @@ class Index:
 
     def get(self, id: str | int) -> Entry:
         """The row with this id."""
-        key = storable(as_text(id).strip())
         with self._store.reading() as session:
-            if not (row := session.rows_by_id([key]).get(key)):
-                raise NotFoundError(f"No question has the id {key[:60]!r}. Check the id.")
-        return Entry(row.id, row.question, row.answer, row.metadata)
+            row = changes.row_with(session, _id(id))
+        return Entry(
+            row.id, row.question, row.answer, row.metadata, row.body, row.url, row.wordings
+        )
 
     def query(
         self,
         text: str,
         k: int = 5,
         *,
+        body: str | None = None,
         threshold: float | None = None,
         where: filters.Where | None = None,
     ) -> QueryResult:
-        """The `k` best matches for a question, duplicates or not."""
-        require_words(_question(text))
-        return next(self.query_many([text], k, threshold=threshold, where=where))
+        """The `k` best matches for a question, or a post's title and body, duplicates or not."""
+        post = Post(_question(text), _question(body))
+        require_words(post.title + post.body)
+        return next(self.query_many([post], k, threshold=threshold, where=where))
 
     def query_many(
         self,
-        texts: Iterable[str],
+        texts: Iterable[str | Post],
         k: int = 5,
         *,
         threshold: float | None = None,
@@ -170,7 +186,7 @@ class Index:
         if hasattr(texts, "columns") or isinstance(texts, Mapping):
             raise QindexError("query_many takes one column, not a DataFrame. Give frame[name].")
         self._matcher.threshold(threshold)
-        return self._search(map(_question, texts), k, threshold, filters.reusable(where))
+        return self._search(map(_post, texts), k, threshold, filters.reusable(where))
 
     def compare_many(self, pairs: Source, *, threshold: float | None = None) -> list[Comparison]:
         """As `Matcher.compare_many`, but a stored verdict overrules the model.
@@ -204,16 +220,17 @@ class Index:
         column: str | None = None,
         id_column: str | None = None,
         answer_column: str | None = None,
+        body_column: str | None = None,
+        url_column: str | None = None,
         sheet: str | None = None,
         encoding: str | None = None,
         header: bool = True,
         progress: bool = False,
     ) -> changes.Changes:
         """Insert rows, or update those whose id is there. Columns are read as at the build."""
-        with self._store.reading() as session:
-            key = changes.schema_of(session).key(column)
-        tables = read_tables(source, key, encoding, sheet, header)
-        return self._add(tables, Columns(column, id_column, answer_column), progress=progress)
+        chosen = Columns(column, id_column, answer_column, body_column, url_column)
+        tables = self._tables(source, column, encoding, sheet, header)
+        return self._add(tables, chosen, progress=progress)
 
     def add_question(
         self,
@@ -221,19 +238,69 @@ class Index:
         *,
         id: str | None = None,
         answer: str | None = None,
+        body: str | None = None,
+        url: str | None = None,
+        wordings: Sequence[str] | None = None,
         metadata: Mapping[str, object] | None = None,
     ) -> changes.Changes:
+        """Or update the one with this id, which keeps whatever is left as None."""
         require_words(question)
-        row_id = as_text(id) or None
-        given = {"question": question, "id": row_id, "answer": answer, "metadata": metadata}
-        record = {name: cell for name, cell in given.items() if cell is not None}  # None is kept
-        chosen = Columns(*(name * (name in record) for name in ("question", "id", "answer")))
+        fields = {"question": question, "id": as_text(id) or None, "answer": answer}
+        fields |= {"body": body, "url": url}
+        given = fields | {"wordings": wordings, "metadata": metadata}
+        record = {name: cell for name, cell in given.items() if cell is not None}
+        chosen = Columns(*(name * (name in record) for name in fields))
         return self._add(read_tables([record], QUESTION), chosen, by_hand=True)
+
+    def add_wording(self, id: str | int, *wordings: str) -> changes.Changes:
+        """Another way to ask the entry with this id. It outlasts a sync and a rebuild."""
+        for wording in wordings:
+            require_words(wording)
+        with self._store.writing() as session:
+            new = [storable(each.strip()) for each in wordings]
+            return changes.add_wordings(session, self._matcher_of(session), _id(id), new)
+
+    def remove_wording(self, id: str | int, wording: str) -> None:
+        with self._store.writing() as session:
+            changes.remove_wording(session, self._matcher_of(session), _id(id), wording)
+
+    def sync(
+        self,
+        source: Source,
+        *,
+        column: str | None = None,
+        id_column: str | None = None,
+        answer_column: str | None = None,
+        body_column: str | None = None,
+        url_column: str | None = None,
+        sheet: str | None = None,
+        encoding: str | None = None,
+        header: bool = True,
+        dry_run: bool = False,
+        force: bool = False,
+        progress: bool = False,
+    ) -> changes.Changes:
+        """Make the rows equal to the source's, in one transaction. Only what changed is encoded.
+
+        Verdicts and added wordings stay. To lose many rows or answers takes `force`.
+        """
+        chosen = Columns(column, id_column, answer_column, body_column, url_column)
+        tables = self._tables(source, column, encoding, sheet, header)
+        with self._store.reading() if dry_run else self._store.writing() as session:
+            sync = Sync(session, Corpus(tables, chosen, changes.schema_of(session)))
+            if not force and (refusal := sync.refusal()):
+                if not dry_run:
+                    raise QindexError(refusal)
+                log.warning("%s", refusal)
+            if dry_run:
+                return sync.plan()
+            with builder.progress_bar(len(sync), progress) as advance:
+                return sync.run(self._matcher_of(session), advance)
 
     def remove(self, ids: str | int | Iterable[str | int]) -> list[str]:
         """Delete rows, and give their ids. If one is unknown, none is deleted."""
         given = [ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else ids
-        distinct = list(dict.fromkeys(storable(as_text(each).strip()) for each in given))
+        distinct = list(dict.fromkeys(map(_id, given)))
         with self._store.writing() as session:
             changes.remove(session, distinct)
         return distinct
@@ -346,6 +413,18 @@ class Index:
                 self._settings = settings
             return self._matcher
 
+    def _tables(
+        self,
+        source: Source,
+        column: str | None,
+        encoding: str | None,
+        sheet: str | None,
+        header: bool,
+    ) -> list[Table]:
+        with self._store.reading() as session:
+            key = changes.schema_of(session).key(column)
+        return read_tables(source, key, encoding, sheet, header)
+
     def _add(
         self, tables: list[Table], chosen: Columns, *, by_hand: bool = False, progress: bool = False
     ) -> changes.Changes:
@@ -360,14 +439,26 @@ class Index:
         return PairScores(session, matcher, matcher.threshold(threshold))
 
     def _search(
-        self, texts: Iterator[str], k: int, threshold: float | None, where: filters.Where | None
+        self, texts: Iterator[Post], k: int, threshold: float | None, where: filters.Where | None
     ) -> Iterator[QueryResult]:
         while batch := list(islice(texts, max(1, _CANDIDATES_AT_ONCE // max(k, CANDIDATES)))):
             with self._store.reading() as session:
                 matcher = self._matcher_of(session)
                 cut, kept = matcher.threshold(threshold), filters.resolve(where, session)
-                results = Search(session, matcher, k, cut, kept).results(batch)
+                results = Search(
+                    session, matcher, changes.reader_of(session, matcher), k, cut, kept
+                ).results(batch)
             yield from results
+
+
+def _id(given: object) -> str:
+    return storable(as_text(given).strip())
+
+
+def _post(given: object) -> Post:
+    title, body = given if isinstance(given, Post) else (given, "")
+    limits.check_question(body := _question(body), "The body")
+    return Post(_question(title), body)
 
 
 def _question(given: object) -> str:

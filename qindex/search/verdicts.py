@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 
 from qindex import limits
 from qindex.errors import NotFoundError, QindexError
+from qindex.messages import is_vague
+from qindex.stores.rows import StoredRow, asked_text
 from qindex.stores.session import Session
 from qindex.stores.verdicts import Verdict
 from qindex.text import normalise, storable
 from qindex.types import Pair, TextPair
 
 if TYPE_CHECKING:
-    from qindex.model.matcher import Comparison, Matcher
+    from qindex.model.matcher import Comparison
 
 
 def checked_verdict(first: str, second: str, duplicate: bool) -> Verdict:
@@ -80,10 +82,19 @@ class Verdicts:
     def concern(self, question: str) -> bool:
         return bool(self._exact) and normalise(question) in self._partners
 
-    def partners(self, question: str, session: Session, matcher: "Matcher") -> Iterable[int]:
-        """The ids of the texts whose rows may have one with this question, however far they are."""
-        partners = self._partners.get(normalise(storable(question))) if self._exact else None
-        return session.text_ids(map(matcher.normalise, partners)).values() if partners else ()
+    def on_row(self, question: str, body: str | None, row: StoredRow) -> bool | None:
+        """One on two posts' titles holds for the posts, unless any post could have such a title."""
+        if not self._exact:
+            return None
+        said = self.on(asked_text(question, body), row.asked)
+        if said is None and (body or row.body):
+            titles = [title for title, rest in ((question, body), (row.question, row.body)) if rest]
+            return None if any(map(is_vague, titles)) else self.on(question, row.question)
+        return said
+
+    def partners(self, question: str) -> set[str]:
+        """Those that it has one with."""
+        return self._partners.get(normalise(storable(question)), set()) if self._exact else set()
 
     def overrule(self, found: "Comparison") -> "Comparison":
         same = self.on(found.question1, found.question2)

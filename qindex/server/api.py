@@ -1,7 +1,7 @@
 """The routes that programs and the pages call."""
 
 import secrets
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
@@ -10,9 +10,11 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from qindex import limits
+from qindex.markup import safe_html
 from qindex.model.explanation import Explanation
 from qindex.search.index import Entry
-from qindex.search.ranking import QueryResult
+from qindex.search.queries import Post
+from qindex.search.results import QueryResult
 from qindex.server.replies import Json, problems
 from qindex.server.work import Work
 from qindex.text import normalise, split_punctuation
@@ -58,7 +60,9 @@ anyone, readers, moderators = APIRouter(), APIRouter(), APIRouter()
 class Search(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    q: Text
+    q: Text = ""
+    body: Text | None = Field(None, description="Of a post, whose title is then q")
+    html: bool = Field(False, description="Give each match its answer sanitised, as answer_html")
     k: Matches = 5
     threshold: Threshold | None = None
     where: str | list[str] | dict[str, _Values | dict[str, _Values]] | None = Field(
@@ -84,14 +88,31 @@ def _parts_of(value: object) -> list[object]:
     return [value]
 
 
+class Explain(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    q: Text
+    match: Text | None = None
+
+
+class Wording(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    id: str
+    wording: Text
+
+
 class NewQuestion(BaseModel):
-    """An update keeps the answer and the metadata that it leaves out. "" clears one."""
+    """An update keeps whatever it leaves out. "" clears a field, and [] the wordings."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     question: str
     id: str | None = Field(None, max_length=limits.ID_CHARACTERS)
     answer: str | None = None
+    body: str | None = None
+    url: str | None = None
+    wordings: list[Text] | None = None
     metadata: dict[str, str | bool | None] = {}
 
 
@@ -145,13 +166,22 @@ async def search(
     ] = None,
 ) -> Any:
     """As `qindex query --json`, with only the exposed metadata."""
-    return Json(await work.search(q, k, threshold, where))
+    return Json(await work.search(Post(q, ""), k, threshold, where))
 
 
 @readers.post("/search", response_model=QueryResult, responses=problems(413, 422, 503))
 async def search_by_body(work: Worker, asked: Search) -> Any:
     """As GET, but a proxy neither logs the question nor refuses it as too long a URL."""
-    return Json(await work.search(asked.q, asked.k, asked.threshold, asked.where))
+    post = Post(asked.q, asked.body or "")
+    result = await work.search(post, asked.k, asked.threshold, asked.where)
+    return Json(await work.quick_read(lambda: _with_html(result)) if asked.html else result)
+
+
+def _with_html(result: QueryResult) -> dict[str, Any]:
+    found = asdict(result)
+    for match in found["matches"]:
+        match["answer_html"] = match["answer"] and safe_html(match["answer"])
+    return found
 
 
 @readers.get("/explain", response_model=Explanation, responses=problems(422, 503))
@@ -164,6 +194,11 @@ async def explain_words(work: Worker, request: Request, q: Text, match: Text | N
         typed = {normalise(word): word for word in split_punctuation(each.question).split()}
         each.words[:] = [replace(word, word=typed.get(word.word, word.word)) for word in each.words]
     return Json(found)
+
+
+@readers.post("/explain", response_model=Explanation, responses=problems(413, 422, 503))
+async def explain_by_body(work: Worker, request: Request, asked: Explain) -> Any:
+    return await explain_words(work, request, asked.q, asked.match)
 
 
 @readers.get("/questions/{id:path}", responses=problems(404, 422, 503))
@@ -182,6 +217,19 @@ async def put_question(work: Worker, new: NewQuestion, response: Response) -> St
         return Stored(made.added[0], "added")
     response.status_code = 200
     return Stored((made.updated or made.unchanged)[0], "updated" if made.updated else "unchanged")
+
+
+@moderators.post("/wordings", responses=problems(404, 413, 422, 503))
+async def add_wording(work: Worker, new: Wording) -> Stored:
+    """Another way to ask the entry with this id."""
+    made = await work.write(lambda: work.index.add_wording(new.id, new.wording))
+    return Stored(new.id, "updated" if made.updated else "unchanged")
+
+
+@moderators.delete("/wordings", responses=problems(404, 422, 503))
+async def remove_wording(work: Worker, id: str, wording: Text) -> Stored:
+    await work.write(lambda: work.index.remove_wording(id, wording))
+    return Stored(id, "updated")
 
 
 @moderators.delete("/questions/{id:path}", responses=problems(404, 422, 503))

@@ -68,12 +68,14 @@ def sub_path(app: ASGIApp, root: str, paths: Collection[str]) -> ASGIApp:
 
 
 def cors(app: ASGIApp, settings: Settings) -> ASGIApp:
-    """Other sites' pages may read, and the only POST that reads is a search."""
+    """Other sites' pages may read, which by POST is only to search or explain."""
     reading = CORSMiddleware(app, settings.origins, ["GET"], ["Authorization"])
     searching = CORSMiddleware(app, settings.origins, ["GET", "POST"], ["Authorization"])
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        await (searching if scope["path"] == "/search" else reading)(scope, receive, send)
+        await (searching if scope["path"] in ("/search", "/explain") else reading)(
+            scope, receive, send
+        )
 
     return guarded
 

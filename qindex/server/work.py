@@ -15,7 +15,8 @@ from qindex.errors import BusyError, QindexError, UnavailableError
 from qindex.model.matcher import require_words
 from qindex.search.filters import Where
 from qindex.search.index import Index
-from qindex.search.ranking import QueryResult
+from qindex.search.queries import Post
+from qindex.search.results import QueryResult
 from qindex.server.metrics import Metrics
 
 Result = TypeVar("Result")
@@ -66,24 +67,24 @@ class Work:
         self._under_way = Counter[str]()  # by kind, so that stalled writes stop no search
         self._searches = _Lane(2)  # while one batch is in Python, the other has the cores
         self._quick_reads, self._slow_reads, self._writes = _Lane(), _Lane(), _Lane()
-        self._gathering: dict[str, tuple[list[str], asyncio.Task[list[QueryResult]]]] = {}
+        self._gathering: dict[str, tuple[list[Post], asyncio.Task[list[QueryResult]]]] = {}
 
     async def search(
-        self, question: str, k: int, threshold: float | None, where: Where | None
+        self, question: Post, k: int, threshold: float | None, where: Where | None
     ) -> QueryResult:
         """It joins the batch that is waiting its turn, so none waits only to be batched."""
-        require_words(question)
+        require_words(question.title + question.body)
         options = repr((k, threshold, where))  # searches that share these can share a batch
 
-        def search(batch: list[str]) -> list[QueryResult]:
+        def search(batch: list[Post]) -> list[QueryResult]:
             self.metrics.batch_size.observe(len(batch))
             return list(self.index.query_many(batch, k, threshold=threshold, where=where))
 
-        def close(batch: list[str]) -> None:
+        def close(batch: list[Post]) -> None:
             if options in self._gathering and self._gathering[options][0] is batch:
                 del self._gathering[options]
 
-        async def run(batch: list[str]) -> list[QueryResult]:
+        async def run(batch: list[Post]) -> list[QueryResult]:
             try:
                 async with self._searches.turn():
                     close(batch)
@@ -93,7 +94,7 @@ class Work:
 
         with self._admitted("search"):
             if options not in self._gathering or len(self._gathering[options][0]) == _BATCH:
-                batch: list[str] = []
+                batch: list[Post] = []
                 self._gathering[options] = batch, asyncio.create_task(run(batch))
             batch, results = self._gathering[options]
             place = len(batch)

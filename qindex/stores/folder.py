@@ -18,7 +18,7 @@ from qindex.stores.sqlite import SqliteFile
 log = logging.getLogger(__name__)
 
 DATABASE_FILE = "index.sqlite"
-_REBUILT_TABLES = ("about", "model", "texts", "text_terms", "term_counts", "questions")
+_REBUILT_TABLES = ("about", "model", "texts", "text_terms", "term_counts", "questions", "parts")
 
 
 class FolderStore:

@@ -13,7 +13,8 @@ import numpy as np
 from cachetools import LRUCache
 
 from qindex.stores import snapshots
-from qindex.stores.session import FEW_TEXTS, Filter, Session
+from qindex.stores.rows import Filter
+from qindex.stores.session import FEW_TEXTS, Session
 from qindex.types import Floats, Integers
 
 if TYPE_CHECKING:

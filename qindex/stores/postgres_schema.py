@@ -10,30 +10,36 @@ from qindex import limits
 from qindex.errors import UnavailableError
 from qindex.stores import lasting
 from qindex.stores.postgres_session import TERM_VECTOR, PostgresSession
-from qindex.stores.session import INDEX_FORMAT
+from qindex.stores.session import INDEX_FORMAT, PARTS
 from qindex.stores.sqlite import SqliteSession
 
-_TERM_TABLES = {
+_SINCE_FORMAT_2 = {
+    "parts": PARTS,
     "text_terms": "number bigint primary key, terms text not null",
-    "term_counts": 'term text collate "C" primary key, texts bigint not null',
+    "term_counts": 'term text collate "C" primary key, texts bigint not null, sound text',
 }
-# With fastupdate, every search would read through a list of the latest changes.
-_TERM_INDEX = f"text_terms using gin ({TERM_VECTOR}) with (fastupdate = off)"
+_THEIR_INDEXES = (
+    "parts (text)",
+    # With fastupdate, every search would read through a list of the latest changes.
+    f"text_terms using gin ({TERM_VECTOR}) with (fastupdate = off)",
+    "term_counts (sound)",
+)
 _TABLES = {
     "about": """revision text, built text, fingerprint text, next_id text, next_text bigint,
                 columns text, snapshot text, snapshot_end bigint, removed_texts bigint,
-                schema text, vector_size int, format int""",
+                schema text, vector_size int, template text, format int""",
     "model": "settings text, weights bytea",
     "texts": "number bigint primary key, canonical text not null, vector halfvec({size}) not null",
     "questions": """position bigint primary key, id text unique not null, question text not null,
                     answer text, metadata jsonb not null, text bigint not null,
-                    made_up boolean not null default false""",
-    **_TERM_TABLES,
+                    made_up boolean not null default false, body text, url text,
+                    given_wordings text, added_wordings text""",
+    **_SINCE_FORMAT_2,
 }
 _INDEXES = (
     "texts using hash (canonical)",  # a B-tree takes no long text
     "texts using hnsw (vector halfvec_l2_ops)",
-    _TERM_INDEX,
+    *_THEIR_INDEXES,
     "questions (text)",
     "questions using gin (metadata jsonb_path_ops)",
 )
@@ -79,15 +85,16 @@ def publish(
 
 def upgrade(session: PostgresSession, schema: str) -> None:
     """From format 2."""
-    for table, columns in _TERM_TABLES.items():
+    for table, columns in _SINCE_FORMAT_2.items():
         session.run(f"create table {table} ({columns})")
         _copy_rights(session, "texts", table)
     session.index_terms()
-    session.run(f"create index on {_TERM_INDEX}")
-    session.run(f"analyze {', '.join(_TERM_TABLES)}")
+    for index in _THEIR_INDEXES:
+        session.run(f"create index on {index}")
+    session.run(f"analyze {', '.join(_SINCE_FORMAT_2)}")
     _guard_graph(session, "texts")
     old = _keep_readers_out(session, schema)
-    for table in _TERM_TABLES:
+    for table in _SINCE_FORMAT_2:
         _give_to(session, old["about"], table)
     session.upgrade()
     _settle_lasting(session, old)
@@ -123,14 +130,14 @@ def _fill(session: PostgresSession, schema: str, draft: SqliteSession) -> None:
     with cursor.copy(f"copy {schema}.questions from stdin") as copy:
         for row in draft.all_rows():
             copy.write_row(row.stored())
-    for table in _TERM_TABLES:
+    for table in _SINCE_FORMAT_2:
         with cursor.copy(f"copy {schema}.{table} from stdin") as copy:
             for cells in draft.stream(f"select * from {table}"):
                 copy.write_row(cells)
     for index in _INDEXES:
         session.run(f"create index on {schema}.{index}")
     session.run(
-        f"analyze {', '.join(f'{schema}.{t}' for t in ('texts', 'questions', *_TERM_TABLES))}"
+        f"analyze {', '.join(f'{schema}.{t}' for t in ('texts', 'questions', *_SINCE_FORMAT_2))}"
     )
 
 

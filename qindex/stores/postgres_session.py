@@ -8,7 +8,8 @@ import numpy as np
 from pgvector import HalfVector
 
 from qindex.stores.postgres_server import Connection
-from qindex.stores.session import FEW_TEXTS, ID_FIELD, INDEX_FORMAT, Cells, Filter, Session
+from qindex.stores.rows import ID_FIELD, Cells, Filter
+from qindex.stores.session import FEW_TEXTS, INDEX_FORMAT, Session
 from qindex.stores.terms import Query
 from qindex.types import Floats, Integers
 
@@ -50,29 +51,38 @@ class PostgresSession(Session):
         self, vectors: Floats, count: int, where: Filter, radius: float | None = None
     ) -> Integers:
         nearest = np.full((len(vectors), count), -1)
+        in_sql = not where or not (_is_long(where) or self.has_parts)
         for row, vector in zip(nearest, vectors, strict=True):
-            found = (self._nearest_allowed if _is_long(where) else self._nearest)(
-                vector, count, where
-            )
+            found = (self._nearest if in_sql else self._nearest_allowed)(vector, count, where)
             row[: len(found)] = found
         return nearest
 
-    def postings(self, queries: Sequence[Query], limit: int, where: Filter) -> list[list[int]]:
-        if not where or _is_long(where):
-            return super().postings(queries, limit, where)
-        return [each.tolist() for each in self._postings(queries, limit, where)]
+    def postings(
+        self, queries: Sequence[Query], limit: int, where: Filter, numbers: range
+    ) -> list[list[int]]:
+        if not where or _is_long(where) or self.has_parts:
+            return super().postings(queries, limit, where, numbers)
+        return [each.tolist() for each in self._postings(queries, limit, numbers, where)]
 
     def _postings(
-        self, queries: Sequence[Query], limit: int | None, where: Filter | None = None
+        self,
+        queries: Sequence[Query],
+        limit: int | None,
+        numbers: range,
+        where: Filter | None = None,
     ) -> list[Integers]:
         test, parameters = self.row_test(where or {})
         # The offset keeps the planner from reading all of the filter's rows for each query.
-        kept = f"and exists (select from questions where text = number and {test} offset 0)"
+        kept = f"""and exists (select from questions
+                               where (text = number or position = -number) and {test} offset 0)"""
         matches = [" & ".join("('" + "' | '".join(word) + "')" for word in q) for q in queries]
-        sql = f"""select array(select number from text_terms
-                               where {TERM_VECTOR} @@ query {kept if where else ""} limit ?)
+        # Adding 0 keeps it from going by the primary key.
+        sql = f"""select array(select number from text_terms where {TERM_VECTOR} @@ query
+                               and number + 0 >= ? and number + 0 < ? {kept if where else ""}
+                               limit ?)
                   from unnest(?::text[]::tsquery[]) as query"""
-        return [np.array(ids, np.int64) for (ids,) in self.run(sql, *parameters, limit, matches)]
+        found = self.run(sql, numbers.start, numbers.stop, *parameters, limit, matches)
+        return [np.array(held, np.int64) for (held,) in found]
 
     def _cell_test(self, column: str, cells: Cells) -> tuple[str, list[object]]:
         values = cells.values

@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from qindex.errors import DamagedError, UnavailableError
-from qindex.stores.session import Counts, IndexMeta, StoredRow
+from qindex.stores.rows import StoredRow
+from qindex.stores.session import Counts, IndexMeta
 from qindex.stores.sqlite import SqliteFile, SqliteSession
 from qindex.stores.verdicts import VerdictRecord
 
@@ -40,14 +41,17 @@ class _Salvage(SqliteSession):
         return Counts(len(text_ids), len(set(text_ids)), answers, len(self.verdicts()))
 
     def all_rows(self) -> Iterator[StoredRow]:
-        columns = f"id, question, answer, metadata, text, {self._column('made_up')}"
-        for position, row_id, question, answer, stored, *rest in self._intact("questions", columns):
-            metadata = {}
+        for _, *cells in self._intact("questions", self._row_columns):
+            position, row_id, question, answer, stored, text_id, made_up, body, url, *lists = cells
+            metadata, wordings = {}, [tuple[str, ...]()] * len(lists)
             with suppress(ValueError, TypeError, AttributeError):
                 metadata = {name: str(cell) for name, cell in json.loads(stored).items()}
+            with suppress(ValueError, TypeError):
+                wordings = [tuple(map(str, json.loads(each or "[]"))) for each in lists]
             if isinstance(row_id, str) and isinstance(question, str):
-                answer = answer if isinstance(answer, str) else None
-                yield StoredRow(position, row_id, question, answer, metadata, *rest)
+                answer, body, url = (c if isinstance(c, str) else None for c in (answer, body, url))
+                first = position, row_id, question, answer, metadata, text_id, made_up
+                yield StoredRow(*first, body, url, *wordings)
 
     def verdict_records(self) -> list[VerdictRecord]:
         found = self._intact("verdicts", self._record_columns)

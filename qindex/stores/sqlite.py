@@ -27,9 +27,11 @@ from qindex.errors import (
     no_index,
 )
 from qindex.stores import lasting
+from qindex.stores.rows import Filter
 from qindex.stores.session import (
     INDEX_FORMAT,
-    Filter,
+    PARTS,
+    ROW_COLUMNS,
     IndexMeta,
     Session,
     StoredModel,
@@ -52,9 +54,12 @@ _DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _DAMAGE_MESSAGES = ("no such table", "no such column", "malformed JSON", "Could not decode")
 _DISK_CODES = ("SQLITE_IOERR", "SQLITE_FULL", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM")
 
-_WORD_SEARCH = (
+_SINCE_FORMAT_2 = (
+    f"create table parts ({PARTS}) without rowid",
+    "create index parts_text on parts (text)",
     "create table text_terms (number integer primary key, terms text)",
-    "create table term_counts (term text primary key, texts integer) without rowid",
+    "create table term_counts (term text primary key, texts integer, sound text) without rowid",
+    "create index term_counts_sound on term_counts (sound)",
     """create virtual table term_index using fts5 (terms, content = text_terms,
        content_rowid = number, tokenize = ascii, detail = none, columnsize = 0)""",
 )
@@ -70,6 +75,7 @@ class SqliteSession(Session):
         super().__init__(file.location, stored_format)
         self._connection, self._neighbours = connection, file.neighbours
         self.vectors_held = file.neighbours.latest if file.neighbours else None
+        self._dropped_terms = False
 
     def run(self, sql: str, *parameters: object) -> list[Any]:
         with _own_errors(self.location):  # here too, since a copy has two indexes open
@@ -101,42 +107,52 @@ class SqliteSession(Session):
         return self._neighbours.nearest(self, vectors, count, where, radius)
 
     def upgrade(self) -> None:
-        for statement in _WORD_SEARCH:
+        for statement in _SINCE_FORMAT_2:
             self.run(statement)
         self.index_terms()
         super().upgrade()
         self.run(f"pragma main.user_version = {INDEX_FORMAT}")
 
-    def _postings(self, queries: Sequence[Query], limit: int | None) -> list[Integers]:
+    def _postings(
+        self, queries: Sequence[Query], limit: int | None, numbers: range
+    ) -> list[Integers]:
         matches = (" AND ".join('("' + '" OR "'.join(word) + '")' for word in q) for q in queries)
         found = self.run(
             """select (select group_concat(rowid)
-                       from (select rowid from term_index(value) limit ?)) from json_each(?)""",
-            limit or -1,
-            self.listed(matches),
+                       from (select rowid from term_index(value)
+                             where rowid >= ? and rowid < ? limit ?))
+               from json_each(?)""",
+            *(numbers.start, numbers.stop, limit or -1, self.listed(matches)),
         )
-        return [np.fromstring(text_ids or "", np.int64, sep=",") for (text_ids,) in found]
+        return [np.fromstring(held or "", np.int64, sep=",") for (held,) in found]
 
-    def _add_terms(self, texts: Mapping[int, str]) -> None:
-        super()._add_terms(texts)
+    def add_terms(self, texts: Mapping[int, str]) -> None:
+        super().add_terms(texts)
         self.run(
             f"""insert into term_index (rowid, terms)
                 select number, terms from text_terms where number {self.IN_LIST}""",
             self.listed(sorted(texts)),
         )
 
-    def _drop_terms(self, text_ids: list[int]) -> None:
+    def drop_terms(self, numbers: list[int]) -> None:
         self.run(
             f"""insert into term_index (term_index, rowid, terms)
                 select 'delete', number, terms from text_terms where number {self.IN_LIST}""",
-            self.listed(text_ids),
+            self.listed(numbers),
         )
-        super()._drop_terms(text_ids)
-        # Until its segments are merged, FTS5 keeps a deleted text's terms. But in SQLite 3.40 each
-        # `optimize` adds a level, and at 2,000 the index reads as corrupt. `rebuild` resets them.
-        (structure,) = self.one("select length(block) from term_index_data where id = 10")
-        command = "rebuild" if structure > _LONGEST_FTS_STRUCTURE else "optimize"
-        self.run("insert into term_index (term_index) values (?)", command)
+        super().drop_terms(numbers)
+        self._dropped_terms = True
+
+    def compact_terms(self, *, whole: bool) -> None:
+        """Until its segments are merged, FTS5 keeps a deleted text's terms.
+
+        In SQLite 3.40 each `optimize` adds a level, and at 2,000 the index reads as corrupt.
+        `rebuild` resets them.
+        """
+        if whole or self._dropped_terms:
+            (structure,) = self.one("select length(block) from term_index_data where id = 10")
+            command = "rebuild" if whole or structure > _LONGEST_FTS_STRUCTURE else "optimize"
+            self.run("insert into term_index (term_index) values (?)", command)
 
 
 class SqliteFile:
@@ -163,12 +179,12 @@ class SqliteFile:
                 texts, rows = map(database.table, ("texts", "questions"))
                 texts.create({"number": int, "canonical": str, "vector": bytes}, pk="number")
                 texts.create_index(["canonical"], unique=True)
-                cells = dict.fromkeys(["id", "question", "answer", "metadata"], str)
-                columns = {"position": int, **cells, "text": int, "made_up": int}
+                whole = "position", "text", "made_up"
+                columns = {name: int if name in whole else str for name in ROW_COLUMNS}
                 rows.create(columns, pk="position", not_null=["made_up"], defaults={"made_up": 0})
                 rows.create_index(["id"], unique=True)
                 rows.create_index(["text"])
-                for statement in (*_WORD_SEARCH, *lasting.statements()):
+                for statement in (*_SINCE_FORMAT_2, *lasting.statements()):
                     database.execute(statement)
 
     @contextmanager
@@ -190,8 +206,7 @@ class SqliteFile:
                 session.upgrade()
             connection.execute("pragma secure_delete = on")
             yield session
-            if purging := _worth_purging(session):
-                connection.execute("insert into term_index (term_index) values ('rebuild')")
+            session.compact_terms(whole=(purging := _worth_purging(session)))
             connection.execute("commit")
             with suppress(sqlite3.OperationalError):  # the change is safe, even on a full disk
                 if purging or stored < INDEX_FORMAT:

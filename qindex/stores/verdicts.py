@@ -2,7 +2,7 @@
 
 import hashlib
 import uuid
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -128,6 +128,15 @@ class VerdictTable(Sql):
             self.delete_verdict(*old[:2])
         elif new:
             self.put_verdict_records([new])
+
+    def move_verdicts(self, edited: Mapping[str, str]) -> None:
+        """Give those on each old text to its new one as well."""
+        for record in self._records_on(edited) if edited else ():
+            first, second = (edited.get(text, text) for text in record[:2])
+            if first != second and (first, second) != record[:2]:
+                if verdict_keys(first, second) == verdict_keys(*record[:2]):
+                    self.delete_verdict(*record[:2])
+                self.put_verdict_records([record._replace(question1=first, question2=second)])
 
     def forget_verdicts(self, removed: Collection[str], others: Iterable[str]) -> None:
         """Those on removed questions go, or pass to a spelling of them among the `others`."""

@@ -33,9 +33,9 @@ def test_build_query_and_info(qindex, model):
     (result,) = objects(asked)
     assert CAPITAL in asked.stdout  # not escaped
     assert (result["query"], result["duplicate"], len(result["matches"])) == (CAPITAL, True, 2)
-    assert (
-        " ".join(result["matches"][0])
-        == "id question score duplicate answer metadata doubtful reviewed relevance"
+    assert " ".join(result["matches"][0]) == (
+        "id question score duplicate answer metadata doubtful reviewed relevance "
+        "url matched body wordings copies offered"
     )
     (info,) = objects(qindex("info", "--index", "indexes/faq", "--json"))
     assert (info["questions"], info["model"], info["format"]) == (27, "tiny", 3)
@@ -49,7 +49,13 @@ def test_an_index_lives_through_the_command_line(qindex, model, place):
     assert run("add", "--question", CAPITAL, "--answer", "هي").stdout == "Added id 28.\n"
     rows = "id;question;category\n28;ما هي عاصمه المغرب;نادر\nx1;أين النيل؟;\n"
     (made,) = objects(run("add", "-", "--json", stdin=rows))
-    assert made == {"added": ["x1"], "updated": ["28"], "unchanged": [], "encoded": 1}
+    assert made == {
+        "added": ["x1"],
+        "updated": ["28"],
+        "unchanged": [],
+        "encoded": 1,
+        "removed": [],
+    }
     (found,) = objects(run("query", "أين", "--where", "Category=نادر", "--json"))
     assert [(match["id"], match["answer"]) for match in found["matches"]] == [("28", "هي")]
     (group,) = objects(run("dedup", "--threshold", 1, "--json", "--out", "groups.csv"))
@@ -68,10 +74,10 @@ def test_several_files_are_read_as_one(cli, model, pairs_file):
 
 def test_a_file_of_queries_gives_a_line_for_each_row(qindex, built):
     done = qindex("query", "--file", "-", "--json", stdin=f"id,question\n1,أين\n2,\n3,{CAPITAL}\n")
-    assert [(result["query"], len(result["matches"])) for result in objects(done)] == [
-        ("أين", 5),
-        ("", 0),
-        (CAPITAL, 5),
+    assert [(each["id"], each["query"], len(each["matches"])) for each in objects(done)] == [
+        ("1", "أين", 5),
+        ("2", "", 0),
+        ("3", CAPITAL, 5),
     ]
 
 

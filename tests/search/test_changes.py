@@ -28,7 +28,9 @@ def index(model, place):
 
 def rows_in(index):
     index.export("rows.jsonl", replace=True)
-    return [json.loads(line) for line in Path("rows.jsonl").read_bytes().splitlines()]
+    rows = map(json.loads, Path("rows.jsonl").read_bytes().splitlines())
+    unused = {"body": None, "url": None, "wordings": []}.items()
+    return [dict(cell for cell in row.items() if cell not in unused) for row in rows]
 
 
 def test_an_update_keeps_what_it_does_not_give_and_encodes_only_new_text(index):

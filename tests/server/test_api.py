@@ -108,6 +108,7 @@ def test_metrics_do_not_grow_with_what_clients_ask(serve, index):
 
 def test_a_question_is_read_changed_and_removed_by_its_id(client):
     row = {"id": "ب/1", "question": "أين النيل", "answer": None, "metadata": {"votes": "7"}}
+    row |= {"body": "<p>أبحث عن منبعه</p>", "url": "/t/1", "wordings": ["ما موقع النيل"]}
     for status, outcome in [(201, "added"), (200, "unchanged")]:
         reply = client.post("/questions", json=row, headers=MODERATOR)
         assert (reply.status_code, reply.json()) == (status, {"id": "ب/1", "outcome": outcome})

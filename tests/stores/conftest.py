@@ -9,7 +9,8 @@ import psycopg
 import pytest
 
 from benchmarks.postgres import PASSWORD
-from qindex.stores.session import IndexMeta, StoredModel, StoredRow
+from qindex.stores.rows import StoredRow
+from qindex.stores.session import IndexMeta, StoredModel
 from qindex.stores.store import store_at
 from tests.conftest import ROOT
 
@@ -21,14 +22,13 @@ def put(session, texts, metadata=lambda number: {}):
     """Each with a random vector, and with its text's id as its own."""
     vectors = np.random.default_rng(session.meta.next_text).random((len(texts), SIZE), "f4")
     text_ids = session.add_texts(texts, vectors)
-    session.put_rows(
-        StoredRow(n + 1, str(n), text, None, metadata(n), n) for text, n in text_ids.items()
-    )
+    rows = (StoredRow(n + 1, str(n), text, None, metadata(n), n) for text, n in text_ids.items())
+    session.put_rows(rows, [])
     return vectors
 
 
 def remove(session, *text_ids):
-    session.delete_rows(map(str, text_ids))
+    session.delete_rows(session.rows_by_id(map(str, text_ids)).values())
     session.drop_unused(text_ids)
 
 

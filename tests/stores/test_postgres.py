@@ -13,7 +13,7 @@ from benchmarks.postgres import PASSWORD
 from benchmarks.servers import MODERATOR, serving, wait_until
 from qindex import Index, QindexError
 from qindex.stores.postgres_server import Server
-from qindex.stores.session import Cells
+from qindex.stores.rows import Cells
 from qindex.stores.store import store_at
 from tests import tiny
 from tests.conftest import SAMPLE

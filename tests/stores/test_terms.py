@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from qindex.stores.session import Cells
+from qindex.stores.rows import Cells
 from tests.stores.conftest import put, remove
 
 OTHERS = ["متى تفتحون", "اين اجد الفرع", "how do i pay"]
