@@ -49,8 +49,10 @@ def add_rows(table: Table, rows: Rows, key: Role, header: bool, separator: str =
     for row, cells in chain(opening.items(), rest):
         if row < start:
             table.warnings["skipped for being above the table: {}. " + _IF_DATA].append(row)
-        elif [cells[0].lstrip("\ufeff"), *cells[1:]] == names:
+        elif top and cells[0].lstrip("\ufeff") == names[0] and cells[1:] == names[1:]:
             table.warnings["skipped for repeating the header: {}"].append(row)
+        elif len(cells) <= named:
+            table.add(row, dict(zip(columns, cells, strict=False)))
         else:
             width = _width(cells)
             # Past the header, an empty cell is harmless, unless a space shows a cut sentence.

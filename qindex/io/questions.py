@@ -4,12 +4,14 @@ import html
 import json
 import logging
 import re
-import sqlite3
+from array import array
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
+
+import numpy as np
 
 from qindex import limits
 from qindex.errors import QindexError
@@ -24,6 +26,7 @@ from qindex.text import normalise, storable
 log = logging.getLogger(__name__)
 
 _LOST_WORDS = re.compile(r"\?\?+ \?\?+")
+_LETTER = re.compile("[A-Za-z0-9ء-غف-ي]")
 _TITLE_WORDS = 20
 
 
@@ -113,50 +116,72 @@ class Corpus:
     def _read(self, tables: list[Table], chosen: Columns) -> None:
         self._layouts: dict[tuple[str, ...], Layout] = {}  # like headers are read alike
         self._questions, self.next_id = Spool(), 1  # above every id that is a number
-        with closing(sqlite3.connect("")) as ids:  # on disk, so that memory need not hold them
-            ids.execute("create table ids (id text primary key) without rowid")
-            for table in filter(len, tables):
-                if (header := tuple(table.columns)) not in self._layouts:
-                    self._layouts[header] = layout_of(table, chosen, self._schema or Schema())
-                layout = self._layouts[header]
-                for row, given in _questions(table, layout, updating=bool(self._schema)):
-                    if "id" in layout.fields:
-                        self._check_id(given.id, table, row, ids)
-                    self._questions.append(tuple(given))
+        hashes = array("q")  # of the ids, which memory need not hold
+        for table, row, given in self._rows(tables, chosen):
+            if given.id:
+                hashes.append(hash(given.id))
+                if len(given.id) > limits.ID_CHARACTERS:
+                    raise _id_too_long(table, row)
+                if given.id.isdecimal():
+                    self.next_id = max(self.next_id, int(given.id) + 1)
+            elif chosen.id:
+                fix = "Give it one, or leave out --id-column"
+                raise QindexError(f"{table.source}, row {row}, has no id. {fix}.")
+            elif "id" in self._layouts[tuple(table.columns)].fields:
+                table.warnings["given a number for having no id: {}"].append(row)
+            self._questions.append(tuple(given))
+        ordered = np.sort(hashes)
+        if doubtful := set(ordered[1:][ordered[1:] == ordered[:-1]].tolist()):
+            self._check_ids(tables, chosen, doubtful)
 
-    def _check_id(self, value: str, table: Table, row: int, ids: sqlite3.Connection) -> None:
-        where = f"{table.source}, row {row},"
-        if len(value) > limits.ID_CHARACTERS:
-            fix = "Name another column with --id-column"
-            raise limits.past_limit(f"The id of {where}", limits.ID_CHARACTERS, "characters", fix)
-        if not value and self._chosen.id:
-            raise QindexError(f"{where} has no id. Give it one, or leave out --id-column.")
-        if not value:
-            table.warnings["given a number for having no id: {}"].append(row)
-        elif not ids.execute("insert or ignore into ids values (?)", [value]).rowcount:
-            raise _RepeatedIdError(f"{where} repeats the id {value!r}")
-        elif value.isdecimal():
-            self.next_id = max(self.next_id, int(value) + 1)
+    def _rows(self, tables: list[Table], chosen: Columns) -> Iterator[tuple[Table, int, Question]]:
+        for table in filter(len, tables):
+            if (header := tuple(table.columns)) not in self._layouts:
+                self._layouts[header] = layout_of(table, chosen, self._schema or Schema())
+            yield from _questions(table, self._layouts[header], updating=bool(self._schema))
+
+    def _check_ids(self, tables: list[Table], chosen: Columns, hashes: set[int]) -> None:
+        seen = set()
+        for table, row, given in self._rows(tables, chosen):
+            if given.id in seen:
+                raise _RepeatedIdError(f"{table.source}, row {row}, repeats the id {given.id!r}")
+            if given.id and hash(given.id) in hashes:
+                seen.add(given.id)
 
 
-def _questions(table: Table, layout: Layout, updating: bool) -> Iterator[tuple[int, Question]]:
+def _id_too_long(table: Table, row: int) -> QindexError:
+    what, fix = f"The id of {table.source}, row {row},", "Name another column with --id-column"
+    return limits.past_limit(what, limits.ID_CHARACTERS, "characters", fix)
+
+
+def _questions(
+    table: Table, layout: Layout, updating: bool
+) -> Iterator[tuple[Table, int, Question]]:
     """A row that is left out or changed is noted in the table's warnings."""
     table.warnings.clear()  # of an earlier try
-    garbled = 0
-    for row, raw in table:
-        cells = {column: storable(cell) for column, cell in raw.items()}
-        if cells != raw:
+    garbled, metadata_columns = 0, list(layout.metadata.items())
+    columns = [layout.fields.get(name) for name in FIELDS]
+    for row, cells in table.plain_rows():
+        if not _is_storable("".join(cells.values())):
+            cells = {column: storable(cell) for column, cell in cells.items()}
             table.warnings["a NUL or half a character was replaced by \ufffd: {}"].append(row)
-        fields = {name: cells[column] for name, column in layout.fields.items() if column in cells}
-        metadata = {name: cells[at].strip() for name, at in layout.metadata.items() if at in cells}
-        row_id, text = fields.get("id", "").strip(), fields.get("question", "")
-        limits.check_question(text, f"The question of {table.source}, row {row},")
-        garbled += bool(_LOST_WORDS.search(text))
-        keeps_question = updating and row_id and "question" not in fields
-        if keeps_question or (text := _title(text, fields.get("body"))):
-            yield row, _question(row_id, text, fields, metadata)
-        else:
+        row_id, text, answer, body, url, listed = map(cells.get, columns)
+        row_id = (row_id or "").strip()
+        if text and len(text) > limits.QUESTION_CHARACTERS:
+            limits.check_question(text, f"The question of {table.source}, row {row},")
+        if text and "??" in text and _LOST_WORDS.search(text):
+            garbled += 1
+        keeps_question = updating and row_id and text is None
+        if not keeps_question and not (text := _title(text or "", body)):
             table.warnings["skipped for having no question: {}"].append(row)
+            continue
+        metadata = {name: cells[at].strip() for name, at in metadata_columns if at in cells}
+        wordings = None if listed is None else _wordings(listed)
+        yield (
+            table,
+            row,
+            Question(row_id, text, answer, metadata, body, url and url.strip(), wordings),
+        )
     if garbled > len(table) / 2:
         raise QindexError(
             f"The letters of {table.source} became question marks when it was saved. "
@@ -164,31 +189,39 @@ def _questions(table: Table, layout: Layout, updating: bool) -> Iterator[tuple[i
         )
 
 
-def _question(row_id: str, text: str, fields: dict[str, str], metadata: dict[str, str]) -> Question:
-    url = fields["url"].strip() if "url" in fields else None
-    wordings = _wordings(fields["wordings"]) if "wordings" in fields else None
-    answer, body = fields.get("answer"), fields.get("body")
-    return Question(row_id, text or None, answer, metadata, body, url, wordings)
+def _is_storable(text: str) -> bool:
+    """As `storable(text) == text`, in a fraction of the time."""
+    try:
+        return b"\0" not in text.encode()
+    except UnicodeEncodeError:
+        return False
+
+
+def _has_words(text: str) -> bool:
+    """A plain letter outside an entity outlasts `normalise`, which is slow."""
+    return bool(("&" not in text and _LETTER.search(text)) or normalise(text))
 
 
 def _title(text: str, body: str | None) -> str:
     """The question, or else the start of the body's text. Empty if neither has anything to read."""
-    if normalise(text):
+    if _has_words(text):
         return text
     words = html.unescape(re.sub("<[^<>]*>", " ", body or "")).split()
     start = " ".join(words[:_TITLE_WORDS])[:1000]
-    return start if normalise(start) else ""
+    return start if _has_words(start) else ""
 
 
 def _wordings(cell: str) -> list[str]:
     """Of a JSON list, or of one a line."""
+    if not cell:
+        return []
     found = [line.strip() for line in cell.splitlines()]
     if cell.lstrip().startswith("["):
         with suppress(ValueError, RecursionError):  # a wording may start with a bracket too
             found = [storable(cell_text(item)) for item in json.loads(cell, strict=False)]
     for wording in found:
         limits.check_question(wording, "A wording")
-    return list(dict.fromkeys(filter(normalise, found)))
+    return list(dict.fromkeys(filter(_has_words, found)))
 
 
 def _report(table: Table, layout: Layout) -> None:

@@ -1,15 +1,12 @@
 """The tables of a user's files or data, whatever their format and encoding."""
 
-import codecs
 import io
 import logging
 import os
 import re
-import shutil
-import sys
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -17,7 +14,10 @@ from typing import IO, Any, TypeAlias
 
 from qindex import limits
 from qindex.errors import QindexError, some_names
-from qindex.io import records
+from qindex.io import decoding, documents, records
+from qindex.io.layouts import rasa
+from qindex.io.layouts.entry import Fields, items
+from qindex.io.layouts.exports import SAMPLE, Exports, layout_in
 from qindex.io.roles import Role, header_key
 from qindex.io.schema import promise
 from qindex.io.table import Table, row_too_long
@@ -28,14 +28,20 @@ Files: TypeAlias = Path | Sequence[Path]
 Source: TypeAlias = str | os.PathLike[str] | Iterable[Any]  # files, a DataFrame, strings or dicts
 
 PYTHON = "the data"  # in messages, in place of a file's name
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1256"]
-_CHAOS = 0.6  # charset-normalizer's own limit of 0.2 refuses fully vocalised Arabic
-_SAMPLE = 1 << 20
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_UNREAD_FORMATS = (b"%PDF-", b"PAR1", b"\x1f\x8b", b"SQLite format")
+_UNREAD_FORMATS = (b"%PDF-", b"SQLite format")
+_ARCHIVES = (b"\x1f\x8b", b"7z\xbc\xaf", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh91AY", b"Rar!\x1a")
+_MARKED_UP = (".xml", ".html", ".htm")
 # A question may start as these do, but its line would not end so.
 _JSON = re.compile(r'\s*(?=\[\s*[][{"]|\{\s*["}])(.{500}|.*[][{},"\d][ \t]*\r?$)', re.MULTILINE)
-_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)\b(.{500}|.*>[ \t]*\r?$|[^>]*$)", re.I | re.M)
+_MARKUP = re.compile(
+    r"\s*<(\?xml|!doctype|html|table|posts|rss|script type)\b(.{500}|.*[>{][ \t]*\r?$|[^>]*$)",
+    re.I | re.M,
+)
+_HTML = re.compile(
+    r"\s*(<\?.*?>\s*|<!--(?s:.*?)-->\s*)*+<(!doctype html|html|head|body|table|script|div)\b", re.I
+)
+_RASA = re.compile(r"((#.*|---|version:.*)?\r?\n)*+(nlu|responses|rules|intents):[ \t]*\r?\n[\s#-]")
 
 
 def each_file(files: Files) -> list[Path]:
@@ -62,64 +68,120 @@ def read_tables(
     header: bool = True,
 ) -> list[Table]:
     """The path `-` is standard input. A header is the row that names the `key` column."""
-    items = items_of(source)
-    first, tables = list(islice(items, 1)), []
-    if first and isinstance(first[0], os.PathLike):
-        for path in map(Path, chain(first, items)):
-            name = "standard input" if str(path) == "-" else str(path)
-            for table in _choose(name, _read_file(name, path, key, encoding, header), key, sheet):
-                if header and len(table) and not table.has_header and path.suffix.lower() != ".txt":
-                    log.info("%s has no header, so its first row is read as data.", table.source)
-                tables.append(table)
-    elif first:
-        tables = [records.add_records(Table(PYTHON), enumerate(chain(first, items), start=1), key)]
-        texts = (text for _, cells in tables[0] for text in cells.values())
-        if isinstance(first[0], str) and all(map(os.path.isfile, texts)):
-            raise QindexError("These strings are the names of files. Give each as a Path.")
+    first, given = _peek(items_of(source))
+    with closing(Exports()) as exports:
+        reader = _Reader(key, encoding, sheet, header, exports)
+        if first and isinstance(first[0], os.PathLike):
+            tables = [table for path in given for table in reader.file(Path(path))]
+        else:
+            tables = reader.records(PYTHON, enumerate(given, start=1)) if first else []
+            texts = (text for table in tables for _, cells in table for text in cells.values())
+            if tables and isinstance(first[0], str) and all(map(os.path.isfile, texts)):
+                raise QindexError("These strings are the names of files. Give each as a Path.")
+        tables += exports.tables()
     for table in tables:
         table.report()
     return tables
 
 
-def _read_file(name: str, path: Path, key: Role, encoding: str | None, header: bool) -> list[Table]:
-    piped = str(path) == "-"
-    try:
-        with ExitStack() as stack:
-            opened = open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped)  # noqa: SIM115
-            file: IO[bytes] = stack.enter_context(opened)
-            if piped or not file.seekable():
-                shutil.copyfileobj(opened, file := stack.enter_context(tempfile.TemporaryFile()))
-            return list(_parts(name, file, path.suffix.lower(), key, encoding, header))
-    except OSError as error:
-        fix = "Check the path" if error.filename else "Free some space for temporary files"
-        raise QindexError(f"Cannot read {name}: {error.strerror}. {fix}.") from error
-    except UnicodeError as error:
-        raise QindexError(f"Cannot read {name}: {error}. Check --encoding.") from error
+@dataclass(frozen=True)
+class _Reader:
+    """Gives a source's tables. A product's export gives none, and goes to `exports` instead."""
+
+    key: Role
+    encoding: str | None
+    sheet: str | None
+    header: bool
+    exports: Exports
+
+    def file(self, path: Path) -> Iterator[Table]:
+        name = "standard input" if str(path) == "-" else str(path)
+        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+        with decoding.opened(name, path) as file:
+            parts = self._parts(name, file, suffix)
+        for table in parts and _choose(name, parts, self.key, self.sheet):
+            if self._is_export(table.source, (cells for _, cells in table)):
+                table.report()
+                continue
+            if self.header and len(table) and not table.has_header and suffix != ".txt":
+                log.info("%s has no header, so its first row is read as data.", table.source)
+            yield table
+
+    def records(self, name: str, numbered: Iterator[tuple[int, Any]]) -> list[Table]:
+        first, numbered = _peek(numbered)
+        if layout := layout_in([record for _, record in first]):
+            self.exports.add(name, layout, (record for _, record in numbered))
+            return []
+        return [records.add_records(Table(name), numbered, self.key)]
+
+    def _parts(self, name: str, file: IO[bytes], suffix: str) -> list[Table]:
+        from qindex.io import sheets
+
+        signature = decoding.signature(file)
+        if signature.startswith(_UNREAD_FORMATS):
+            raise QindexError(f"qindex does not read the format of {name}. Save it as XLSX or CSV.")
+        if signature.startswith(_ARCHIVES):
+            raise QindexError(f"{name} is packed in a way that qindex does not read. Unpack it.")
+        if signature.startswith(_WORKBOOKS):
+            return list(sheets.workbook_tables(name, file, self.key, self.header)) or [Table(name)]
+        if signature.startswith(b"PAR1"):
+            from qindex.io.parquet import parquet_records
+
+            return self.records(name, enumerate(parquet_records(name, file), start=1))
+        text = decoding.decoded(name, file, self.encoding)
+        start, lines = text.read(decoding.SAMPLE), _lines(name, text)
+        text.seek(0)
+        if _MARKUP.match(start[:1000]) or (suffix in _MARKED_UP and start.lstrip()[:1] == "<"):
+            return self._markup(name, text, start)
+        if suffix in (".yml", ".yaml") or _RASA.match(start[:5000]):
+            return self._yaml(name, text)
+        if suffix not in (".json", ".jsonld", ".jsonl", ".ndjson") and not _JSON.match(
+            start[:1000]
+        ):
+            return [sheets.text_table(name, start, lines, suffix, self.key, self.header)]
+        lined = suffix in (".jsonl", ".ndjson") and not start.lstrip().startswith("[")
+        if lined or records.starts_json_lines(start):
+            return self.records(name, records.line_values(name, lines))
+        return self._json(name, text)
+
+    def _json(self, name: str, text: IO[str]) -> list[Table]:
+        document = records.json_document(name, text)
+        if self._is_export(name, [document]):
+            return []
+        tables = list(records.json_tables(name, document, self.key, self.header))
+        if not tables and isinstance(document, dict) and document:
+            raise documents.unknown_layout(name, "JSON", list(document))
+        return tables or [Table(name)]
+
+    def _markup(self, name: str, text: IO[str], start: str) -> list[Table]:
+        if _HTML.match(start[:5000]):
+            found = self._is_export(name, [documents.linked_data(name, text)])
+        else:
+            found = self._is_export(name, documents.xml_records(name, text))
+        if not found:
+            raise documents.unknown_layout(name, "HTML or XML", documents.tags_in(start))
+        return []
+
+    def _yaml(self, name: str, text: IO[str]) -> list[Table]:
+        """Only as Rasa's, which is read to a fixed depth. Aliases can make any other endless."""
+        document = documents.yaml_document(name, text)
+        if not rasa.fits(Fields(document)):
+            raise documents.unknown_layout(
+                name, "YAML", Fields(next(iter(items(document)), None)).names
+            )
+        self.exports.add(name, rasa, [document])
+        return []
+
+    def _is_export(self, name: str, values: Iterable[Any]) -> bool:
+        first, values = _peek(values)
+        if layout := layout_in(first):
+            self.exports.add(name, layout, values)
+        return bool(layout)
 
 
-def _parts(
-    name: str, file: IO[bytes], suffix: str, key: Role, encoding: str | None, header: bool
-) -> Iterable[Table]:
-    from qindex.io import sheets
-
-    file.seek(0)
-    signature = file.read(16)
-    file.seek(0)
-    if signature.startswith(_UNREAD_FORMATS):
-        raise QindexError(f"qindex does not read the format of {name}. Save it as XLSX or CSV.")
-    if signature.startswith(_WORKBOOKS):
-        return sheets.workbook_tables(name, file, key, header)
-    text = _decoded(name, file, encoding)
-    start, lines = text.read(_SAMPLE), _lines(name, text)
-    text.seek(0)
-    if _MARKUP.match(start[:1000]):
-        raise QindexError(f"{name} is HTML or XML. Open it in Excel, and save it as XLSX or CSV.")
-    if suffix not in (".json", ".jsonl", ".ndjson") and not _JSON.match(start[:1000]):
-        return [sheets.text_table(name, start, lines, suffix, key, header)]
-    lined = suffix in (".jsonl", ".ndjson") and not start.lstrip().startswith("[")
-    if lined or records.starts_json_lines(start):
-        return [records.add_records(Table(name), records.line_values(name, lines), key)]
-    return records.json_tables(name, text, key, header)
+def _peek(values: Iterable[Any]) -> tuple[list[Any], Iterator[Any]]:
+    first = list(islice(rest := iter(values), SAMPLE))
+    return first, chain(first, rest)
 
 
 def _lines(name: str, text: IO[str]) -> Iterator[str]:
@@ -151,39 +213,3 @@ def _choose(name: str, parts: list[Table], key: Role, sheet: str | None) -> list
         message = "%s: the rows of these were not read: %s. To read one, name it with --sheet."
         log.warning(message, name, some_names(unread))
     return chosen
-
-
-def _decoded(name: str, file: IO[bytes], encoding: str | None) -> IO[str]:
-    import charset_normalizer
-
-    if not encoding:
-        sample = _sample(file)
-        found = charset_normalizer.from_bytes(
-            sample, threshold=_CHAOS, cp_isolation=_ENCODINGS
-        ).best()
-        if found is None or (found.encoding == "cp1256" and _is_garbled_latin(str(found))):
-            raise QindexError(
-                f"{name} does not look like UTF-8, UTF-16 or Windows-1256 text. "
-                "Save it as CSV in UTF-8, or give --encoding, such as cp1252 for Western Europe's."
-            )
-        encoding = found.encoding
-    file.seek(0)
-    try:
-        is_utf8 = codecs.lookup(encoding).name == "utf-8"
-        return io.TextIOWrapper(file, "utf-8-sig" if is_utf8 else encoding, newline="")
-    except LookupError as error:
-        raise UnicodeError(error) from error
-
-
-def _is_garbled_latin(text: str) -> bool:
-    """Windows-1256 has Arabic letters where other code pages have á, ñ or ß."""
-    inside_latin = re.findall("[a-z][\u0621-\u06d3]|[\u0621-\u06d3][a-z]", text)
-    return len(inside_latin) > len(re.findall("[\u0621-\u06d3]{2,}", text))
-
-
-def _sample(file: IO[bytes]) -> bytes:
-    """The first megabyte that is not plain ASCII, less any character that its end cuts."""
-    blocks = iter(partial(file.read, _SAMPLE), b"")
-    block = next((each for each in blocks if b"\0" in each or not each.isascii()), b"")
-    ends = range(len(block), 0, -2) if len(block) == _SAMPLE else ()
-    return block[: next((end for end in ends if block[end - 1] <= ord(" ")), None)]

@@ -12,16 +12,20 @@ from qindex.errors import QindexError
 from qindex.io import roles
 from qindex.io.header import add_rows
 from qindex.io.roles import Role, asks
-from qindex.io.table import Spool, Table
+from qindex.io.table import Spool, Table, is_list
 from qindex.text import as_text
 
 _PRIVACY = {"public": False, "is_public": False}
 _PRIVACY |= dict.fromkeys(("private", "is_private", "internal", "is_internal"), True)
+_SCALARS = {str, int, float, bool, type(None)}
 
 
 def add_records(table: Table, items: Iterable[tuple[int, Any]], key: Role) -> Table:
     """Of numbered items. A string is the `key` column's, and {"a": {"b": 1}} goes in `a.b`."""
     for row, item in items:
+        if type(item) is dict and _is_flat(item):  # as most are, with nothing to look for inside
+            table.add(row, {_name(name): cell_text(value) for name, value in item.items()})
+            continue
         where = f"{table.source}, row {row},"
         if isinstance(item, str) or not (isinstance(item, Mapping) or as_text(item)):
             item = {key.chosen or key.names[0]: item}
@@ -38,16 +42,26 @@ def add_records(table: Table, items: Iterable[tuple[int, Any]], key: Role) -> Ta
 
 
 def cell_text(value: Any) -> str:
-    if isinstance(value, tuple) or getattr(value, "ndim", 0):  # pandas holds a list as an array
-        value = list(value) if isinstance(value, tuple) else value.tolist()
+    if isinstance(value, str):
+        return value
+    if is_list(value):
+        value = value.tolist() if hasattr(value, "tolist") else list(value)
     if isinstance(value, bool | list | dict):
         return "" if value == [] else json.dumps(value, ensure_ascii=False, default=str)
     return as_text(value)
 
 
+def _is_flat(record: dict[Any, Any]) -> bool:
+    return _SCALARS.issuperset(map(type, record.values())) and _PRIVACY.keys().isdisjoint(record)
+
+
+def _name(key: Any) -> str:
+    return str(key).strip() or "column"
+
+
 def _flatten(record: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, str]]:
     for key, value in record.items():
-        name = prefix + (str(key).strip() or "column")
+        name = prefix + _name(key)
         if isinstance(value, Mapping):
             yield from _flatten(value, f"{name}.")
         else:
@@ -84,7 +98,7 @@ def _without_private_notes(record: Mapping[Any, Any], where: str) -> tuple[Any, 
     notes: list[Any] = []
 
     def public(value: Any, depth: int) -> Any:
-        listed = isinstance(value, list | tuple | Spool)
+        listed = is_list(value)
         if not (listed or isinstance(value, Mapping)):
             return value
         if depth > limits.JSON_DEPTH:
@@ -137,9 +151,9 @@ def line_values(source: str, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
             raise QindexError(f"{where} is not JSON ({error.msg}). Correct it.") from error
 
 
-def json_tables(source: str, text: IO[str], key: Role, header: bool) -> Iterator[Table]:
+def json_tables(source: str, document: Any, key: Role, header: bool) -> Iterator[Table]:
     """One for each list in a document."""
-    for path, items in _lists(source, _document(source, text), "", key):
+    for path, items in _lists(source, document, "", key):
         table = Table(f"{source} (list '{path}')" if path else source, path, spare=True)
         if isinstance(_first(items), list):
             rows = (list(map(cell_text, row if isinstance(row, list) else [row])) for row in items)
@@ -148,7 +162,7 @@ def json_tables(source: str, text: IO[str], key: Role, header: bool) -> Iterator
             yield add_records(table, enumerate(items, start=1), key)
 
 
-def _document(source: str, text: IO[str]) -> Any:
+def json_document(source: str, text: IO[str]) -> Any:
     """As `json.load` would give it, but with numbers as text and the outer arrays on disk."""
     import ijson
 

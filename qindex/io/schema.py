@@ -93,10 +93,10 @@ class _Column:
 
 
 def layout_of(table: Table, chosen: Columns, schema: Schema) -> Layout:
-    told = {name: column for name, column in asdict(chosen).items() if column}
+    told = {name: _mapped(table, column) for name, column in asdict(chosen).items() if column}
     fields = {name: table.require(replace(FIELDS[name], chosen=told[name])) for name in told}
     columns, stored = _columns(table), _stored_names(table, schema)
-    is_export = list(table.columns)[: len(EXPORT_HEADER)] == EXPORT_HEADER
+    is_export = table.is_mapped or list(table.columns)[: len(EXPORT_HEADER)] == EXPORT_HEADER
     # The answer comes last, as it may be any prose, unless the build's name for it is here.
     built = _named(Role(tuple(schema.headers.get("answer", ()))), columns)
     for name in ("question", "id", *["answer"] * bool(built), "body", "url", "wordings", "answer"):
@@ -104,7 +104,8 @@ def layout_of(table: Table, chosen: Columns, schema: Schema) -> Layout:
             continue
         unused = [each for each in columns if each.name not in fields.values()]
         free = [each for each in unused if each.name not in stored]
-        if is_export and (own := [each for each in free if each.name == name]):
+        own = [each for each in free if each.name == name]
+        if table.is_mapped or (is_export and own):
             found = own
         elif name in schema.headers:  # by the build's names, or the usual ones; never by content
             role = Role(tuple(schema.headers[name]))
@@ -156,7 +157,8 @@ def _check_fit(
             f"does not fit the index, whose questions came from '{built[0]}'", QUESTION
         )
     if not fits:
-        raise table.error("has no column of questions", QUESTION)
+        others = ", and others with --id-column, --body-column, --answer-column or --url-column"
+        raise table.error("has no column of questions", QUESTION, others)
 
 
 def _stored_names(table: Table, schema: Schema) -> dict[str, str]:
@@ -173,9 +175,10 @@ def _stored_names(table: Table, schema: Schema) -> dict[str, str]:
 
 def _columns(table: Table) -> list[_Column]:
     """Those that may hold a field."""
-    sample = [cells for _, cells in islice(table, 500)]
+    rows = islice(table.plain_rows(), 500)
+    sample = [{name: cell[:1000].strip() for name, cell in cells.items()} for _, cells in rows]
     return [
-        _Column(name, [cells[name][:1000].strip() for cells in sample])
+        _Column(name, [cells.get(name, "") for cells in sample])
         for name in table.columns
         if not name.startswith(METADATA_PREFIX) and not roles.is_private(name)
     ]
@@ -184,6 +187,15 @@ def _columns(table: Table) -> list[_Column]:
 def _named(role: Role, columns: list[_Column]) -> list[_Column]:
     keys = [(header_key(each.name), each) for each in columns]
     return [each for wanted in role.keys for key, each in keys if key == wanted]
+
+
+def _mapped(table: Table, column: str) -> str:
+    """The user knows an export's columns by the product's own names."""
+    if not table.is_mapped or column in table.columns:
+        return column
+    names = (name for name, role in FIELDS.items() if role.is_named(column))
+    body = "body" if roles.is_body(column, True) else column
+    return "question" if roles.is_title(column) else next(names, body)
 
 
 def _inferred(

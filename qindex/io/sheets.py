@@ -96,27 +96,32 @@ def _csv_rows(table: Table, lines: Iterator[str], separator: str, spaced: bool) 
             read.append(line)
             yield line
 
+    def where() -> str:
+        return f"{table.source}, line {reader.line_num - len(read) + 1}"
+
     reader = csv.reader(noted(), delimiter=separator, strict=True, skipinitialspace=spaced)
     for row in count(1):
         read.clear()
-        where = f"{table.source}, line {reader.line_num + 1}"
         try:
             cells = next(reader)
         except StopIteration:
             return
         except csv.Error as error:
             if "field limit" in str(error):
-                raise row_too_long(f"{where},") from error
+                raise row_too_long(f"{where()},") from error
             cells = read[0].rstrip("\r\n").split(separator)  # typed, as in: "x" or "y"?
             if len(read) > 1 or any(cell.count('"') % 2 for cell in cells):
-                raise _misquoted(where) from error
+                raise _misquoted(where()) from error
             cells = list(map(_unquoted, cells))
+        if len(read) == 1 and "'" not in read[0]:
+            yield cells
+            continue
         # A stray quotation mark catches every row up to the next one, and that is still valid CSV.
-        caught = [line.split(separator) for line in read if line.strip()] if read[1:] else []
+        caught = [line.split(separator) for line in read if line.strip()]
         if len(caught) > 1 and all(len(each) == len(cells) for each in caught):
             asked = any(all(map(asks, column)) for column in zip(*caught, strict=True))
             if asked and separator == "\t":  # which text rarely holds, so there is no doubt
-                raise _misquoted(where)
+                raise _misquoted(where())
             table.warnings[_JOINED].append(row)
         yield list(map(unguard, cells))
 

@@ -1,4 +1,4 @@
-"""Tables written as CSV, TSV, XLSX, JSON or JSON Lines, by the file's ending."""
+"""Tables written as CSV, TSV, XLSX, JSON, JSON Lines or Parquet, by the file's ending."""
 
 import csv
 import os
@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -114,11 +114,22 @@ def _write_workbook(path: Path, header: Sequence[str], rows: Cells) -> None:
                 )
 
 
+def _write_parquet(path: Path, header: Sequence[str], rows: Cells) -> None:
+    from qindex.io.parquet import BATCH_ROWS, write_batches
+
+    rest = iter(rows)
+    first = list(islice(rest, BATCH_ROWS))  # even an empty one gives the file its columns
+    batches = chain([first], iter(lambda: list(islice(rest, BATCH_ROWS)), []))
+    columns = list(enumerate(header))
+    write_batches(path, ({name: [row[at] for row in b] for at, name in columns} for b in batches))
+
+
 FORMATS: dict[str, Callable[[Path, Sequence[str], Cells], None]] = {
     ".csv": _write_csv,
     ".tsv": partial(_write_csv, delimiter="\t"),
     ".xlsx": _write_workbook,
     ".json": partial(_write_json, array=True),
     ".jsonl": partial(_write_json, array=False),
+    ".parquet": _write_parquet,
 }
 PLAIN_CSV = ("", ".csv", ".txt")

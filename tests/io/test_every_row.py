@@ -73,7 +73,7 @@ def test_lines_that_a_person_typed(caplog, lines, name, tail):
         min_size=1,
         max_size=4,
     ),
-    ending=st.sampled_from(["csv", "tsv", "xlsx", "json", "jsonl"]),
+    ending=st.sampled_from(["csv", "tsv", "xlsx", "json", "jsonl", "parquet"]),
 )
 def test_a_file_that_qindex_wrote(caplog, rows, ending):
     metadata = {"title": "عنوان آخر", "link": "a", "body": "نص قديم", "content": "كيف أدفع؟"}
