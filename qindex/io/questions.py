@@ -1,6 +1,5 @@
 """A corpus: questions with their ids, answers and whatever else their rows hold."""
 
-import html
 import json
 import logging
 import re
@@ -21,6 +20,7 @@ from qindex.io.records import cell_text
 from qindex.io.roles import FIELDS, header_key
 from qindex.io.schema import Columns, Layout, Schema, layout_of
 from qindex.io.table import Record, Spool, Table
+from qindex.markup import own_lines
 from qindex.text import normalise, storable
 
 log = logging.getLogger(__name__)
@@ -206,7 +206,7 @@ def _title(text: str, body: str | None) -> str:
     """The question, or else the start of the body's text. Empty if neither has anything to read."""
     if _has_words(text):
         return text
-    words = html.unescape(re.sub("<[^<>]*>", " ", body or "")).split()
+    words = " ".join(line.text for line in own_lines(body or "")).split()
     start = " ".join(words[:_TITLE_WORDS])[:1000]
     return start if _has_words(start) else ""
 

@@ -209,7 +209,7 @@ def _inferred(
                 raise table.error(f"could have its questions in any of {rivals}", QUESTION)
             return found
         case "id":
-            return _ids(free, next(iter(table.columns)))
+            return _ids(free, next(iter(table.columns), ""))
         case "answer":
             return _answers(free, question)
         case "body":

@@ -191,7 +191,7 @@ def test_a_ticket_s_answer_is_an_agent_s_public_reply(caplog):
     talk += [comment(1, "شكرا " * 30), comment(2, "وأنا كذلك " * 30), comment(-1, "آلي " * 30)]
     tickets = [
         ticket(1, talk, tags=["iqama"], created_at=DAY, status="solved", collaborator_ids=[2]),
-        ticket(2, [comment(9, SECRET, False), comment(1, BODY)]),
+        ticket(2, [comment(9, f"**{SECRET}**", False), comment(1, BODY)], description=SECRET),
         ticket(3, [comment(9, SECRET, False)], subject=SECRET),
         ticket(4, [comment(1, SECRET)], status="deleted"),
         {"id": 5, "subject": SECRET, "raw_subject": SECRET, "is_public": False},
@@ -208,7 +208,7 @@ def test_a_ticket_s_answer_is_an_agent_s_public_reply(caplog):
         None,
     )
     assert (second.body, second.answer) == (BODY, "")
-    assert "5 left out as private" in caplog.text
+    assert "6 left out as private" in caplog.text
     assert read({"tickets": tickets, "users": [{"id": 1, "name": SECRET}]}) == found
     assert list(read_questions(tickets, Columns())) == found
 

@@ -154,6 +154,7 @@ def test_a_guessed_id_column_that_repeats_becomes_metadata(caplog):
     [
         ("", {}, "no questions"),
         ("question\n", {}, "no questions"),
+        ("[{}, {}]", {"name": "a.json"}, "no column of questions"),
         ("title,body\na,b\nc,d\n", {}, "columns are: title, body. Name one with --column"),
         (CLEAN, {"answer": "reply"}, "no column 'reply'.*--answer-column"),
         ("id,question\n1,أين\n1,متى\n", {"id": "id"}, "row 3, repeats the id '1'"),

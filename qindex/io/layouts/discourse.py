@@ -81,7 +81,7 @@ def _post(post: Fields, topic: str, listed: bool = True) -> Parts:
     first, accepted = number == "1", bool(post.flag("accepted_answer"))
     if post.text("post_type") == _NOTICE:
         return
-    if _is_gone(post) or post.text("post_type") not in _SHOWN:
+    if _is_gone(post):
         yield Withheld(topic if first else None)
         return
     if listed and (first or accepted):
@@ -97,6 +97,7 @@ def _post(post: Fields, topic: str, listed: bool = True) -> Parts:
 
 def _is_gone(record: Fields) -> bool:
     private = record.text("archetype", "topic_archetype") == "private_message"
+    private = private or record.text("post_type") not in _SHOWN
     return private or bool(record.text("deleted_at") or any(map(record.flag, _GONE)))
 
 

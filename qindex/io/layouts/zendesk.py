@@ -43,17 +43,17 @@ def _ticket(ticket: Fields) -> Parts:
         yield Withheld(key)
         return
     comments = list(ticket.children("comments"))
-    public = [comment for comment in comments if comment.flag("public")]
-    if comments and not public:
-        yield Withheld(key)
-        return
+    public = [comment for comment in comments if not _is_note(comment)]
+    notes = list(filter(_is_note, comments))
+    yield from (Withheld() for _ in notes)
     asker = _person(ticket, "requester") or ticket.child("comments").text("author_id")
     body, link = ticket.get("description"), _TICKET_URL.match(ticket.text("url"))
-    notes = [comment for comment in comments if not comment.flag("public")]
     # A description is a copy of the first comment, which may be a note.
-    if any(note is comments[0] or _copies(body, note) for note in notes):
+    if body and any(_resembles(body, note) for note in notes) and body not in map(_words, public):
         body = next((_words(each) for each in public if each.text("author_id") == asker), "")
-    yield from (Withheld() for _ in notes)
+    if notes and not (public or body):
+        yield Withheld(key)
+        return
     yield Entry(
         key,
         ticket.text("subject"),
@@ -76,7 +76,7 @@ def _answer(ticket: Fields, public: list[Fields], asker: str) -> str:
     ]
     assignee, opening = _person(ticket, "assignee"), ticket.text("description")
     others = {asker, _SYSTEM, *(each for each in copied if each != assignee)}
-    replies = [c for c in public if c.text("author_id") not in others and not _copies(opening, c)]
+    replies = [c for c in public if c.text("author_id") not in others and _words(c) != opening]
     ranked = [(reply.text("author_id") == assignee, _words(reply)) for reply in replies]
     return max(ranked, key=lambda pair: (pair[0], len(pair[1])), default=(False, ""))[1]
 
@@ -90,8 +90,14 @@ def _words(comment: Fields) -> str:
     return comment.text("body", "html_body", "plain_body")
 
 
-def _copies(description: str | None, comment: Fields) -> bool:
-    return (description or "").split() == _words(comment).split()
+def _is_note(comment: Fields) -> bool:
+    return not comment.flag("public") if comment.has("public") else bool(comment.flag("private"))
+
+
+def _resembles(description: str, comment: Fields) -> bool:
+    """A copy may be cut short, or have lost its formatting."""
+    words, others = (set(re.findall(r"\w+", text)) for text in (description, _words(comment)))
+    return 2 * len(words & others) >= len(words)
 
 
 def _article(article: Fields) -> Parts:
