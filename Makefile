@@ -69,9 +69,15 @@ models/data: data/join.py $(wildcard data/*.csv data/groups/*/*.csv) | $(READY)
 	$(BIN)/python data/join.py $(DATASETS) $@
 	touch $@
 
-model: models/data
-	$(BIN)/qindex train data/groups/train data/messages/train models/data/train --epochs 2 \
-		$(DEV) $(UNSEEN) --exclude $(DATASETS)/q2q/unseen_dev.csv --out models/open --replace
+TRAIN := data/groups/train data/messages/train models/data/train
+OPEN := $(DEV) $(UNSEEN) --exclude $(DATASETS)/q2q/unseen_dev.csv
+
+models/teacher/model.json: | models/data
+	$(BIN)/qindex train $(TRAIN) --epochs 2 $(OPEN) --out models/teacher --replace
+
+model: models/data models/teacher/model.json
+	$(BIN)/qindex train $(TRAIN) models/data/unlabelled.csv --recipe student --from models/teacher \
+		$(OPEN) --out models/open --replace
 	$(call SHIP,open,data/cards/open.md)
 
 q2q-model: models/data
@@ -80,9 +86,9 @@ q2q-model: models/data
 	$(call SHIP,q2q,data/cards/q2q.md)
 
 fast-model: models/data
-	$(BIN)/qindex train $(DATASETS)/q2q/unseen_train.csv data/groups/train models/data/train \
-		models/data/unlabelled.csv --recipe fast $(DEV) $(UNSEEN) --out models/fast --replace
-	$(call SHIP,fast,data/cards/q2q.md)
+	$(BIN)/qindex train $(TRAIN) models/data/unlabelled.csv --recipe fast \
+		$(OPEN) --out models/fast --replace
+	$(call SHIP,fast,data/cards/open.md)
 
 models/fine-tuned/model.safetensors: models/data
 	$(BIN)/python -m benchmarks.fine_tune $(DATASETS)
@@ -105,8 +111,8 @@ benchmarks: $(READY) models/fine-tuned/model.safetensors
 
 gpu: $(READY)
 	$(BIN)/pytest -m gpu
-	$(BIN)/python -m benchmarks.gpu $(DATASETS)
 	$(BIN)/python -m benchmarks.agreement $(DATASETS)
+	$(BIN)/python -m benchmarks.gpu $(DATASETS)
 
 paper: $(READY)
 	$(BIN)/python -m benchmarks.paper $(DATASETS)

@@ -1,39 +1,44 @@
-"""Encoding on a GPU, beside the backbone alone: python -m benchmarks.gpu DATASETS"""
+"""Build and dedup on a GPU, beside sentence-transformers: python -m benchmarks.gpu DATASETS
 
-from collections.abc import Callable
+Both are whole processes. The peer runs the backbone in half precision, and mines paraphrases.
+"""
+
+import tempfile
 from pathlib import Path
-from time import perf_counter
 
 import typer
 
-from benchmarks import peers
-from benchmarks.generated import new_questions
+from benchmarks.generated import corpus_file
 from benchmarks.report import print_table
-from qindex import Matcher
-from qindex.model.device import Device
+from benchmarks.speed import compile_model, cost
+from qindex.model.config import DEFAULT_BACKBONE
+from qindex.model.device import Device, choose_device
 
-_PEER_BATCH = 256
+PEER = """
+import csv, sys
+from sentence_transformers import SentenceTransformer, util
+corpus, backbone, device = sys.argv[1:]
+questions = [row["question"] for row in csv.DictReader(open(corpus, encoding="utf-8"))]
+dtype = "float16" if device == "cuda" else "float32"
+model = SentenceTransformer(backbone, device=device, model_kwargs={"dtype": dtype})
+util.paraphrase_mining(model, questions, batch_size=512, top_k=10, max_pairs=len(questions))
+"""
 
 
 def main(
-    datasets: Path, model: str = "default", rows: int = 100_000, device: Device = "cuda"
+    datasets: Path, model: str = "default", rows: int = 1_000_000, device: Device = "cuda"
 ) -> None:
-    matcher = Matcher.load(model, device=device)
-    backbone = peers.backbone().to(matcher.device).half()
-    texts = new_questions(datasets, rows + _PEER_BATCH)
-
-    def rate(encode: Callable[[list[str]], object]) -> float:
-        """From text to vectors in the host's memory, so no work is left waiting on the card."""
-        encode(texts[rows:])
-        start = perf_counter()
-        encode(texts[:rows])
-        return rows / (perf_counter() - start)
-
-    ours = rate(lambda batch: matcher.encode(list(map(matcher.normalise, batch))))
-    theirs = rate(lambda batch: backbone.encode(batch, batch_size=_PEER_BATCH))
+    corpus, device = str(corpus_file(datasets, rows)), choose_device(device)
+    compile_model(model)
+    with tempfile.TemporaryDirectory() as folder:
+        shared = ["--index", folder, "--device", device]
+        build = cost("-m", "qindex", "build", corpus, "--model", model, *shared).seconds
+        dedup = cost("-m", "qindex", "dedup", "--out", f"{folder}/groups.jsonl", *shared).seconds
+    peer = cost("-c", PEER, corpus, DEFAULT_BACKBONE, device).seconds
+    times = (f"{each:.1f} s" for each in (build, dedup, build + dedup, peer))
     print_table(
-        ["Questions a second", "The backbone in half precision", "Times as fast"],
-        [[f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.1f}"]],
+        ["Questions", "Build", "Dedup", "Both", "sentence-transformers", "Times as fast"],
+        [[f"{rows:,}", *times, f"{peer / (build + dedup):.1f}"]],
     )
 
 

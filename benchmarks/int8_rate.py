@@ -55,7 +55,8 @@ def operations(model: SavedModel, texts: list[str]) -> int:
     files = compiled_folder(model).read()
     by_graph = {"pooling": sum(map(len, sentences))}
     if "lower.onnx" in files:
-        by_graph |= dict.fromkeys(["lower", "upper"], sum(map(Tokenizer(files).count, sentences)))
+        graphs = ["student"] if "student.onnx" in files else ["lower", "upper"]
+        by_graph |= dict.fromkeys(graphs, sum(map(Tokenizer(files).count, sentences)))
     return sum(rows * operations_a_token(files[f"{name}.onnx"]) for name, rows in by_graph.items())
 
 

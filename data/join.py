@@ -8,6 +8,8 @@ import pandas as pd
 import typer
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from qindex.text import normalise
+
 HERE = Path(__file__).parent
 PAIR = ["question1", "question2", "label"]
 # Of each large set that people made, so many rows: their pairs are easy, or long.
@@ -32,8 +34,7 @@ def main(datasets: Path, folder: Path) -> None:
         "dev/patients": pd.read_csv(datasets / "people/mqp_dev.csv").head(300),
         "replay": replay(350),
         "unseen": unseen(datasets),
-        # For a model that has a teacher: each question in a family of its own, so with no label.
-        "unlabelled": pool.to_frame().assign(family=pool.index, group=""),
+        "unlabelled": unlabelled(datasets),
     }
     for name, rows in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -68,6 +69,17 @@ def people(datasets: Path) -> Iterator[pd.DataFrame]:
         shorter = rows.loc[rows.question2.str.len().nsmallest(2 * count).index]
         chosen = (shorter if name in ("meqsum", "paws") else rows).sample(count, random_state=1)
         yield chosen if "label" in chosen else chosen.assign(label=1)
+
+
+def unlabelled(datasets: Path) -> pd.DataFrame:
+    """For a model that has a teacher: each question in a family of its own, so with no label."""
+    names = ["pool/questions", "banking/train", "english/tatoeba", *(f"people/{n}" for n in PEOPLE)]
+    tables = (pd.read_csv(datasets / f"{name}.csv") for name in names)
+    cells = (table.filter(regex="^(question|standard|twin)").to_numpy().ravel() for table in tables)
+    texts = pd.Series(np.concatenate(list(cells)))
+    tested = pd.read_csv(datasets / "banking/test.csv").question.map(normalise)
+    questions = texts[~texts.map(normalise).isin(tested)].unique()
+    return pd.DataFrame({"question": questions, "family": range(len(questions)), "group": ""})
 
 
 def unseen(datasets: Path) -> pd.DataFrame:

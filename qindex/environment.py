@@ -1,4 +1,4 @@
-"""Variables that libraries read as they are imported. A value that the user set stands."""
+"""The machine, and variables that libraries read as they are imported. A user's own stand."""
 
 import math
 import os
@@ -6,6 +6,9 @@ import sys
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal, TypeAlias
+
+Device: TypeAlias = Literal["auto", "cpu", "cuda"]
 
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")  # a container's; without one it reads "max"
 

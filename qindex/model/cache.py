@@ -7,7 +7,7 @@ import json
 import shutil
 import threading
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -30,22 +30,30 @@ class CachedFolder:
     def __init__(self, name: str, fill: Callable[[Path], None]) -> None:
         self.path, self._fill = cache_root() / name, fill
 
-    def read(self) -> dict[str, bytes]:
-        """Its files by name, but for those of rows."""
-        files = self._read_if_whole()
-        return self._make() if files is None else files
+    def read(self) -> "CachedFiles":
+        checksums = self._manifest()
+        return CachedFiles(self, list(self._make() if checksums is None else checksums))
+
+    def read_file(self, name: str) -> bytes:
+        found = self._read_if_whole([name])
+        return (found or self._make())[name]
 
     def remake(self) -> None:
         with suppress(OSError):
             (self.path / _MANIFEST).unlink()
         self._make()
 
-    def _read_if_whole(self) -> dict[str, bytes] | None:
+    def _manifest(self) -> dict[str, int] | None:
         with suppress(OSError, ValueError, TypeError):
-            checksums = json.loads((self.path / _MANIFEST).read_bytes())
-            files = {name: (self.path / name).read_bytes() for name in checksums}
-            if _checksums(files) == checksums:
-                return files
+            return dict(json.loads((self.path / _MANIFEST).read_bytes()))
+        return None
+
+    def _read_if_whole(self, names: list[str] | None = None) -> dict[str, bytes] | None:
+        if (checksums := self._manifest()) is not None:
+            with suppress(OSError):
+                files = {name: (self.path / name).read_bytes() for name in names or checksums}
+                if _checksums(files).items() <= checksums.items():
+                    return files
         return None
 
     def _make(self) -> dict[str, bytes]:
@@ -73,6 +81,27 @@ class CachedFolder:
                 f"Cannot write to the cache {cache} ({error.strerror}). "
                 "Set QINDEX_CACHE to a writable folder with free space."
             ) from error
+
+
+class CachedFiles(Mapping[str, bytes]):
+    """A folder's files, but for those of rows. Each is read and checked when it is asked for."""
+
+    def __init__(self, folder: CachedFolder, names: list[str]) -> None:
+        self._folder, self._names = folder, names
+
+    def __getitem__(self, name: str) -> bytes:
+        if name not in self:
+            raise KeyError(name)
+        return self._folder.read_file(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 class CachedRows:

@@ -55,6 +55,12 @@ def _compile(model: SavedModel, folder: Path, advance: Callable[[], object]) -> 
         graphs["upper"] = onnx_graphs.backbone(backbone, bert, shared, bert.layers, embedded=True)
         if config.reranker_layers:
             graphs["reranker"] = onnx_graphs.reranker(under("reranker.", weights), bert)
+        if config.student_layers:
+            student = backbone | under("student.words.", weights)
+            layers = 0, config.student_layers
+            graphs["student"] = onnx_graphs.backbone(student, bert, *layers, embedded=False)
+            pooling = under("student.encoder.", weights)
+            graphs["student_pooling"] = onnx_graphs.pooling(pooling, config)
         arrays["positions"] = backbone["positions"]
     else:
         arrays["table"] = weights["words.table.weight"].astype(np.float16)

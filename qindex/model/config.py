@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from qindex.model.saved import SavedModel
 
 DEFAULT_BACKBONE = "ibm-granite/granite-embedding-107m-multilingual"
+STUDENT_SETTINGS = "student_layers", "student_inner_size"
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Config:
     head_sizes: tuple[int, ...] = (1024, 512, 256, 128)
     head_bound: float = 4.0  # the most that the MLP may add to the logit or take from it
     reranker_layers: int = 3  # so many of the backbone's last, in which a pair is read together
+    student_layers: int = 0  # of a smaller encoder, which then gives the vectors to search by
+    student_inner_size: int = 1024  # of its feed-forward layers
     look_share: float = 0.0  # of the logit, for the reranker of a model of format 2
     dropout: float = 0.2
     text_format: Literal[2, 3] = 3
@@ -45,7 +48,9 @@ class Config:
     @property
     def identity(self) -> object:
         if self.text_format == 3:
-            return asdict(self) | {"backbone": None}  # its digest counts, and not where it is
+            settings = asdict(self) | {"backbone": None}  # its digest counts, and not where it is
+            unused = () if self.student_layers else STUDENT_SETTINGS
+            return {name: value for name, value in settings.items() if name not in unused}
         added = [self.opening_weight, self.look_share]
         return [self.head_bound, *added] if any(added) else self.head_bound
 

@@ -4,16 +4,21 @@ import ctypes
 import logging
 import sys
 from importlib.util import find_spec
-from typing import Literal, TypeAlias
+from typing import Literal
 
+from qindex.environment import Device as Device
 from qindex.errors import QindexError, needs_extra
 
 log = logging.getLogger(__name__)
 
-Device: TypeAlias = Literal["auto", "cpu", "cuda"]
+
+def check_device(device: Device) -> Device:
+    """Refuse one that is not there. `auto` stays, to be settled by the size of the work."""
+    return device if device == "auto" else choose_device(device)
 
 
 def choose_device(device: Device) -> Literal["cpu", "cuda"]:
+    """For work that is known to be large, such as training."""
     if device not in ("auto", "cpu", "cuda"):
         raise QindexError(f"There is no device {device!r}. Use auto, cpu or cuda.")
     if device == "cpu" or (device == "auto" and not (find_spec("torch") and _driver_sees_a_gpu())):

@@ -1,9 +1,8 @@
 """A model ready to use: texts to vectors, and pairs to scores."""
 
-import os
+import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Self
 
@@ -11,9 +10,11 @@ import numpy as np
 
 from qindex import limits
 from qindex.errors import QindexError
-from qindex.model.device import Device, choose_device
-from qindex.model.registry import Encoder, Parts
+from qindex.model.device import Device, check_device
+from qindex.model.registry import Parts, SharingReranker, Siamese
+from qindex.model.runner import Runner
 from qindex.model.saved import SavedModel
+from qindex.model.sources import ModelSource, model_from
 from qindex.model.spelling import letter_cosines
 from qindex.odds import probability
 from qindex.text import as_text, normalise, storable
@@ -22,7 +23,10 @@ from qindex.types import Floats, TextPair
 if TYPE_CHECKING:
     from qindex.model.explanation import Explanation
 
+log = logging.getLogger(__name__)
+
 _PAIRS_AT_ONCE = 4096
+_SCORE_COST, _HEAD_COST = 5, 1 / 20  # of a pair, against the encoding of a text
 _LETTERS_SHARE = 0.2  # of a pair's similarity; the rest is the vectors'
 
 
@@ -41,23 +45,35 @@ class Matcher:
 
     def __init__(self, model: SavedModel, device: Device = "auto") -> None:
         self.model = model
-        self.device = choose_device(device)
+        self.device = check_device(device)
+        self.runner = Runner(model, self.device)
+        if not model.calibrated:
+            log.warning(
+                "The score of %s is uncalibrated, so its verdicts are a guess. "
+                "Run `qindex calibrate` on the index, with some 50 labelled pairs.",
+                model.name,
+            )
 
     @classmethod
-    def load(cls, model: str | os.PathLike[str] = "default", *, device: Device = "auto") -> Self:
-        """Load a shipped model by name, or a trained one by its folder."""
-        return cls(SavedModel.load(model), device)
+    def load(cls, model: ModelSource = "default", *, device: Device = "auto") -> Self:
+        """A shipped model or one of the hub by name, any by its folder, or the caller's object."""
+        return cls(model_from(model), device)
 
     def with_model(self, model: SavedModel) -> Self:
         """On the same device, and without loading it again if only the threshold differs."""
-        other = type(self)(model, self.device)
-        if model.fingerprint == self.model.fingerprint and "parts" in vars(self):
-            other.parts = self.parts
+        other = type(self)(replace(model, given=self.model.given), self.device)
+        if model.fingerprint == self.model.fingerprint:
+            other.runner = self.runner
         return other
 
-    @cached_property
+    @property
+    def calibrated(self) -> bool:
+        """False for a model from elsewhere, until `Index.calibrate` has chosen its threshold."""
+        return self.model.calibrated
+
+    @property
     def parts(self) -> Parts:
-        return self.model.config.load(self.model, self.device)
+        return self.runner.parts
 
     def threshold(self, chosen: float | None = None) -> float:
         """The caller's threshold, checked, or else the model's own."""
@@ -97,11 +113,22 @@ class Matcher:
         limits.check_question(question)
         return self.model.config.normaliser.normalise(storable(question))
 
+    def embed(self, questions: Iterable[str]) -> Floats:
+        """(questions, size): the unit vectors that an index searches by. Zeros for an empty one."""
+        if isinstance(questions, str | Mapping) or hasattr(questions, "columns"):
+            raise QindexError("embed takes a list of questions, or one column of a DataFrame.")
+        texts = [self.normalise(as_text(question)) for question in questions]
+        row_of = {text: row for row, text in enumerate(dict.fromkeys(["", *texts]))}
+        vectors = np.zeros((len(row_of), self.model.vector_size), dtype=np.float32)
+        vectors[1:] = self.encode(list(row_of)[1:])
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12
+        return vectors[[row_of[text] for text in texts]]
+
     def encode(self, texts: Sequence[str]) -> Floats:
         """One vector each, at the half precision that an index stores, so that scores agree."""
-        size = self.model.vector_size
-        vectors = self._encoder.encode(texts) if texts else np.empty((0, size))
-        return vectors.astype(np.float16).astype(np.float32)
+        if not texts:
+            return np.empty((0, self.model.vector_size), dtype=np.float32)
+        return _halved(self._encoder(len(texts)).encode(texts))
 
     def attention(self, text: str) -> Floats | None:
         """Each word's share of the vector, for a model that has attention on them."""
@@ -123,7 +150,9 @@ class Matcher:
 
     def head(self, left: Floats, right: Floats) -> Floats:
         """The log-odds of a duplicate by the vectors alone, which cost little."""
-        return self._encoder.head(left, right) if len(left) else np.empty(0, np.float32)
+        if not len(left):
+            return np.empty(0, np.float32)
+        return self._encoder(_HEAD_COST * len(left)).head(left, right)
 
     def radius(self, logit: float) -> float:
         """The squared distance past which the head cannot give these log-odds."""
@@ -144,25 +173,36 @@ class Matcher:
         return [1.0 if a == b else min(round(next(scores), 6), 0.999999) for a, b in pairs]
 
     def _logits(self, pairs: Sequence[TextPair], vectors: dict[str, Floats]) -> Floats:
-        encoder, reranker, blend, idf, _ = self.parts
+        parts = self.runner.parts_for(_SCORE_COST * len(pairs))
+        encoder, reranker, blend = parts.encoder, parts.reranker, parts.blend
         pairs = [self.model.config.normaliser.compared(*pair) for pair in pairs]
-        logits = np.full(len(pairs), blend.offset)
         if encoder:
+            pairs = [(min(pair), max(pair)) for pair in pairs]  # rounding would depend on the order
+        logits, vectors = np.full(len(pairs), blend.offset), {} if parts.distilled else vectors
+        if isinstance(reranker, SharingReranker):
+            reranked, made = reranker.rerank_and_encode(pairs, set(chain(*pairs)) - vectors.keys())
+            vectors = {text: _halved(vector) for text, vector in made.items()} | vectors
+            logits += blend.reranker * reranked
+        elif reranker:
+            logits += blend.reranker * reranker.rerank(pairs)
+        if encoder and blend.head:
             new = [text for text in dict.fromkeys(chain(*pairs)) if text not in vectors]
             vectors = vectors | dict(zip(new, self.encode(new), strict=True))
             left, right = (np.stack([vectors[pair[side]] for pair in pairs]) for side in (0, 1))
             logits += blend.head * encoder.head(left, right)
-            pairs = [(min(pair), max(pair)) for pair in pairs]  # rounding would depend on the order
-        if reranker:
-            logits += blend.reranker * reranker.rerank(pairs)
         if blend.letters:
-            logits += blend.letters * letter_cosines(pairs, idf)
+            logits += blend.letters * letter_cosines(pairs, parts.idf)
         return logits
 
-    @property
-    def _encoder(self) -> Encoder:
-        assert self.model.vector_size and self.parts.encoder
-        return self.parts.encoder
+    def _encoder(self, cost: float) -> Siamese:
+        assert self.model.vector_size
+        encoder = self.runner.parts_for(cost).encoder
+        assert encoder
+        return encoder
+
+
+def _halved(vectors: Floats) -> Floats:
+    return vectors.astype(np.float16).astype(np.float32)
 
 
 def in_doubt(score: float, duplicate: bool) -> bool:

@@ -19,7 +19,14 @@ from qindex.model.registry import Blend
 from qindex.model.saved import SavedModel
 from qindex.model.stored_network import StoredNetwork
 from qindex.model.tokenizer import cached_tokenizer
-from qindex.model.transformer import Backbone, CrossReranker, Tokens, WordVectors, add_lora
+from qindex.model.transformer import (
+    Backbone,
+    CrossReranker,
+    StudentLayers,
+    Tokens,
+    WordVectors,
+    add_lora,
+)
 from qindex.model.weights import Weights, with_bert_names
 from qindex.types import Floats, Sentence
 
@@ -144,6 +151,15 @@ class Head(nn.Module):
         self.bound *= slope
 
 
+class Student(nn.Module):
+    """A smaller encoder, distilled from the network's own. It is all that a build has to run."""
+
+    def __init__(self, backbone: Backbone, config: Config) -> None:
+        super().__init__()
+        self.words = StudentLayers(backbone, config.student_layers, config.student_inner_size)
+        self.encoder = Pooling(backbone.size, config)
+
+
 class Encoded(NamedTuple):
     vectors: Tensor  # (questions, vector)
     tokens: Tokens | None  # in the order that they were read, which `places` undoes
@@ -166,6 +182,9 @@ class Network(StoredNetwork):
         self.reranker = None
         if config.reranker_layers and isinstance(self.words, Backbone):
             self.reranker = CrossReranker(self.words)
+        self.student = None
+        if config.student_layers and isinstance(self.words, Backbone):
+            self.student = Student(self.words, config)
         self.idf, self.speller = idf, spelling.Speller(idf, config.hidden_size)
         self.blend = Blend(head=0.5, reranker=0.5) if self.reranker else Blend(head=1)
 
@@ -181,18 +200,37 @@ class Network(StoredNetwork):
         network.blend = stored.blend
         return network.eval()
 
-    def forward(self, sentences: Sequence[Sentence]) -> tuple[Tensor, Tensor, WordVectors]:
+    def add_student(self, config: Config, sample: Sequence[Sentence]) -> Student:
+        """In place of any that it has, one that starts as a part of its own encoder."""
+        assert isinstance(self.words, Backbone)
+        self.student = Student(self.words, config).to(self.device)
+        self.student.words.imitate(self.words, sample)
+        self.student.encoder.load_state_dict(self.encoder.state_dict())
+        return self.student
+
+    def forward(
+        self, sentences: Sequence[Sentence], *, by_student: bool = False
+    ) -> tuple[Tensor, Tensor, WordVectors]:
         """For one batch: the unit vectors, the attention on each word, and what they came from."""
         spelt = torch.from_numpy(self.speller.batch(sentences)).to(self.device)
         mask = torch.from_numpy(spelling.word_mask(sentences)).to(self.device)
+        if by_student and self.student:
+            assert isinstance(self.words, Backbone)
+            with torch.no_grad():  # the embeddings are the teacher's to change
+                embedded = self.words.embed(sentences)
+            read = self.student.words(*embedded)
+            return *self.student.encoder(read, spelt, mask), read
         read = self.words(sentences, spelt)
         return *self.encoder(read, spelt, mask), read
 
-    def encode(self, sentences: Sequence[Sentence], *, to_rerank: bool = False) -> Encoded:
+    def encode(
+        self, sentences: Sequence[Sentence], *, to_rerank: bool = False, by_student: bool = False
+    ) -> Encoded:
         lengths = torch.tensor(list(map(self.words.length, sentences)))
         batches, vectors, tokens = list(self._batches(lengths)), [], []
         for rows in batches:
-            batch_vectors, _, read = self([sentences[row] for row in rows.tolist()])
+            batch = [sentences[row] for row in rows.tolist()]
+            batch_vectors, _, read = self(batch, by_student=by_student)
             vectors.append(batch_vectors)
             tokens += [read.tokens] if to_rerank and self.reranker else []
         places = torch.cat(batches).argsort().to(self.device)

@@ -63,19 +63,21 @@ def head(weights: Arrays, config: Config) -> bytes:
 
 
 def reranker(weights: Arrays, bert: Bert) -> bytes:
-    """For one pair, as one sequence that starts with the two CLS tokens."""
+    """Each pair is one sequence, which starts with the two CLS tokens."""
     graph = Graph()
-    tokens, spelling = graph.input("tokens"), graph.input("spelling")  # (1, length, any)
-    other = graph.input("other")  # (1, length, length): 1 between tokens of different questions
+    tokens, spelling = graph.input("tokens"), graph.input("spelling")  # (pairs, length, any)
+    other = graph.input("other")  # (pairs, length, length): 1 between tokens of two questions
 
     meant, spelt = (each @ each.transpose(0, 2, 1) for each in (tokens.unit(), spelling))
     likeness = meant * weights["sharpness"][0] + spelt * weights["sharpness"][1]
     partners = graph.Softmax(likeness - (other - 1.0) * _ABSENT)
-    clues = graph.Concat(*((partners * each).sum(2, keep=True) for each in (meant, spelt)), axis=2)
+    ones = graph.ReduceMax(other, [2])  # to sum by, as ReduceSum rounds by a row's place in memory
+    clues = graph.Concat(*((partners * each) @ ones for each in (meant, spelt)), axis=2)
     told = (tokens - partners @ tokens).times_int8(weights["from_gap.weight"].T)
     tokens = tokens + told + (clues * 4.0 - 2.0) @ weights["from_clues.weight"].T
 
     last = len(weights["across"]) - 1
+    other, partners = (graph.Unsqueeze(each, [1]) for each in (other, partners))  # for each head
     for layer in range(last + 1):
         if layer == last:
             mismatch = graph.Relu(_linear(tokens, under("mismatch.", weights)))
@@ -83,7 +85,7 @@ def reranker(weights: Arrays, bert: Bert) -> bytes:
         own = under(f"layers.{layer}.", weights)
         tokens = _layer(tokens, own, bert, bias, first=2 if layer == last else 0)
 
-    left, right = (tokens.unit().part(1, side, side + 1) for side in (0, 1))  # (1, 1, size)
+    left, right = (tokens.unit().part(1, side, side + 1) for side in (0, 1))  # (pairs, 1, size)
     squared = (left - right) * (left - right)
     read = [squared * float(bert.size), (left + right) * float(bert.size**0.5 / 2)]
     hidden = graph.Concat(*read, graph.ReduceMax(mismatch, [1]), axis=2)
@@ -107,8 +109,8 @@ def _layer(
     if first:  # (batch, heads, length, width)
         tokens, query = tokens.part(1, 0, first), query.part(2, 0, first)
     logits = query @ key.transpose(0, 1, 3, 2) * float(width**-0.5)
-    if bias:  # (heads, length, length)
-        logits = logits + bias.part(1, 0, first or _END)
+    if bias:  # (batch, heads, length, length)
+        logits = logits + bias.part(2, 0, first or _END)
     attended = (graph.Softmax(logits) @ value).transpose(0, 2, 1, 3).reshape(0, 0, -1)
     tokens = tokens + _linear(attended, under("mix.", weights))
     tokens = _norm(tokens, under("attention_norm.", weights), bert)

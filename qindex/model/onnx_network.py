@@ -2,31 +2,37 @@
 
 import io
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import math
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-import onnxruntime
+from cachetools import LRUCache
 
 from qindex.environment import usable_cores
-from qindex.model.cache import CachedFolder, CachedRows
+from qindex.model.cache import CachedFiles, CachedFolder, CachedRows
 from qindex.model.config import Config
+from qindex.model.onnx_sessions import Sessions
 from qindex.model.registry import Blend, Parts, Reranker
 from qindex.model.saved import SavedModel
 from qindex.model.spelling import Speller, WordByWord, table_rows, word_mask
 from qindex.model.tokenizer import Tokenizer
 from qindex.types import Floats, Sentence, TextPair
 
-_LAYOUT = 4  # raise it when the compiler writes anything new
+_LAYOUT = 5  # raise it when the compiler writes anything new
 _BATCH_TOKENS = 400  # few enough that a layer's activations stay in the CPU's cache
 _BATCH_WORDS = 1000  # with no backbone
 _BATCH_PAIRS = 256
 _RERANKED_AT_ONCE = 1024  # their questions' tokens are held together
+_TOKENS_KEPT = 12_000  # 30 MB of the texts last reranked, as a dedup soon asks for them again
 _MAX_THREADS = 16
+_GPU_WORTH = 20_000  # texts: about as many as a CPU encodes while torch and CUDA start
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -48,8 +54,8 @@ def load(model: SavedModel) -> Parts | None:
         return None
     config, summary = model.config_of(Config), json.loads(files["summary.json"])
     arrays = {
-        name.removesuffix(".npy"): np.load(io.BytesIO(content))
-        for name, content in files.items()
+        name.removesuffix(".npy"): np.load(io.BytesIO(files[name]))
+        for name in files
         if name.endswith(".npy")
     }
     network = OnnxNetwork(config, folder, files, arrays)
@@ -58,26 +64,36 @@ def load(model: SavedModel) -> Parts | None:
         from qindex.model.decomposable_attention import DecomposableAttention
 
         reranker = DecomposableAttention(arrays, network.word_vectors)
-    return Parts(network, reranker, Blend(*summary["blend"]), arrays["idf"], summary["ceiling"])
+    return Parts(
+        network,
+        reranker,
+        Blend(*summary["blend"]),
+        arrays["idf"],
+        summary["ceiling"],
+        distilled="student.onnx" in files,
+        gpu_worth=_GPU_WORTH if config.backbone else math.inf,
+    )
+
+
+class _Read(NamedTuple):
+    """One text, as the reranker and the head take it."""
+
+    states: Floats  # (tokens, size), from the lower layers
+    spelling: Floats  # (tokens, any): the unit vector of each one's word, or zeros
+    vector: Floats | None
 
 
 class OnnxNetwork:
     """Each core works on a batch of its own, which scales better than sharing out one batch."""
 
     def __init__(
-        self,
-        config: Config,
-        folder: CachedFolder,
-        files: dict[str, bytes],
-        arrays: dict[str, Floats],
+        self, config: Config, folder: CachedFolder, files: CachedFiles, arrays: dict[str, Floats]
     ) -> None:
         self._size, self._words = config.vector_size, config.normaliser.words
         self._speller = Speller(arrays["idf"], config.hidden_size)
-        self._graphs = {
-            name.removesuffix(".onnx"): _session(graph)
-            for name, graph in files.items()
-            if name.endswith(".onnx")
-        }
+        self._run, self._has_student = Sessions(files).run, "student.onnx" in files
+        self._recent: LRUCache[str, _Read] = LRUCache(_TOKENS_KEPT, lambda read: len(read.states))
+        self._lock = threading.Lock()
         self._ngrams = None
         if config.backbone:
             self._tokenizer, self._positions = Tokenizer(files), arrays["positions"]
@@ -87,13 +103,11 @@ class OnnxNetwork:
             self._ngrams = WordByWord(lambda word: table[table_rows(word)].mean(0, np.float32))
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        vectors = np.empty((len(texts), self._size), dtype=np.float32)
-        for rows, pooled in self._each_batch(texts, self._pooled):
-            vectors[rows] = pooled[0]
-        return vectors
+        vectors = self._for_each(texts, lambda sentences: self._encode(sentences)[0])
+        return np.array(vectors, dtype=np.float32).reshape(-1, self._size)
 
     def attention(self, text: str) -> Floats:
-        return np.asarray(self._pooled([self._words(text)])[1][0])
+        return np.asarray(self._encode([self._words(text)])[1][0])
 
     def head(self, left: Floats, right: Floats) -> Floats:
         def logits(start: int) -> Floats:
@@ -103,99 +117,128 @@ class OnnxNetwork:
         return np.concatenate(_in_threads(logits, range(0, len(left), _BATCH_PAIRS)))
 
     def rerank(self, pairs: Sequence[TextPair]) -> Floats:
-        """A pair at a time, so that its score depends on no other."""
-        logits: list[float] = []
+        return self.rerank_and_encode(pairs, set())[0]
+
+    def rerank_and_encode(
+        self, pairs: Sequence[TextPair], wanted: set[str]
+    ) -> tuple[Floats, dict[str, Floats]]:
+        logits, vectors = list[float](), dict[str, Floats]()
         for start in range(0, len(pairs), _RERANKED_AT_ONCE):
             some = pairs[start : start + _RERANKED_AT_ONCE]
-            texts = list(dict.fromkeys(chain(*some)))
-            read = {
-                texts[row]: (states, spelling)
-                for rows, batch in self._each_batch(texts, self._tokens)
-                for row, states, spelling in zip(rows, *batch, strict=True)
-            }
-            logits += _in_threads(self._rerank, [(*read[a], *read[b]) for a, b in some])
-        return np.array(logits, dtype=np.float32)
+            read = self._read(dict.fromkeys(chain(*some)), wanted - vectors.keys())
+            vectors |= {text: each.vector for text, each in read.items() if each.vector is not None}
+            sides = [(read[first], read[second]) for first, second in some]
+            lengths = [len(first.states) + len(second.states) for first, second in sides]
+            logits += _by_length(self._rerank, sides, lengths, _BATCH_TOKENS)
+        return np.array(logits, dtype=np.float32), vectors
 
     def word_vectors(self, texts: Sequence[str]) -> dict[str, tuple[Floats, Floats]]:
         """For each text, its words' vectors and their spelling."""
 
         def read(sentences: list[Sentence]) -> list[tuple[Floats, Floats]]:
-            parts = zip(
-                sentences, self._read(sentences)[0], self._speller.batch(sentences), strict=True
-            )
+            words, spelling = self._word_vectors(sentences)[0], self._speller.batch(sentences)
+            parts = zip(sentences, words, spelling, strict=True)
             return [(words[: len(each)], spelt[: len(each)]) for each, words, spelt in parts]
 
-        return {
-            texts[row]: words
-            for rows, batch in self._each_batch(texts, read)
-            for row, words in zip(rows, batch, strict=True)
-        }
+        return dict(zip(texts, self._for_each(texts, read), strict=True))
 
-    def _read(self, sentences: list[Sentence]) -> tuple[Floats, Floats]:
+    def _encode(self, sentences: list[Sentence]) -> list[Floats]:
+        """The vectors, and the attention on each word."""
+        pooling = "student_pooling" if self._has_student else "pooling"
+        spelling = self._speller.batch(sentences)
+        return self._pool(pooling, sentences, *self._word_vectors(sentences), spelling)
+
+    def _word_vectors(self, sentences: list[Sentence]) -> tuple[Floats, Floats]:
         """(batch, words, size), and (batch, 1, size) for the CLS."""
         if self._ngrams:
             words = self._ngrams.batch(sentences)
             return words, np.zeros_like(words[:, :1])
-        shared, averaging = self._lower_layers(sentences)
-        (last,) = self._run("upper", tokens=shared)
-        return averaging @ last, last[:, :1]
+        tokens, averaging = self._embed(sentences)
+        for graph in ["student"] if self._has_student else ["lower", "upper"]:
+            (tokens,) = self._run(graph, tokens=tokens)
+        return averaging @ tokens, tokens[:, :1]
 
-    def _lower_layers(self, sentences: list[Sentence]) -> tuple[Floats, Floats]:
+    def _embed(self, sentences: list[Sentence]) -> tuple[Floats, Floats]:
         ids, _, averaging = self._tokenizer.batch(sentences)
-        tokens = self._embeddings[ids] + self._positions[: ids.shape[1]]
-        return self._run("lower", tokens=tokens)[0], averaging
+        return self._embeddings[ids] + self._positions[: ids.shape[1]], averaging
 
-    def _pooled(self, sentences: list[Sentence]) -> list[Floats]:
-        """The vectors, and the attention on each word."""
-        words, cls = self._read(sentences)
-        spelling, mask = self._speller.batch(sentences), word_mask(sentences)
-        return self._run("pooling", words=words, cls=cls, spelling=spelling, mask=mask)
+    def _pool(
+        self, graph: str, sentences: list[Sentence], words: Floats, cls: Floats, spelling: Floats
+    ) -> list[Floats]:
+        return self._run(graph, words=words, cls=cls, spelling=spelling, mask=word_mask(sentences))
 
-    def _tokens(self, sentences: list[Sentence]) -> tuple[Floats, Floats]:
-        """(batch, length, any): what the reranker takes of each token, and its word's spelling."""
-        shared, averaging = self._lower_layers(sentences)
-        spelling = self._speller.batch(sentences)
+    def _read(self, texts: Iterable[str], wanted: set[str]) -> dict[str, _Read]:
+        """Those that are `wanted` go on through the upper layers, to their vectors."""
+        read, new = dict[str, _Read](), defaultdict[bool, list[str]](list)
+        with self._lock:
+            for text in texts:
+                known = self._recent.get(text)
+                if known and not (text in wanted and known.vector is None):
+                    read[text] = known
+                else:
+                    new[text in wanted].append(text)
+        for encoded, some in new.items():
+            found = self._for_each(some, partial(self._read_batch, encoded=encoded))
+            read.update(zip(some, found, strict=True))
+            with self._lock:
+                self._recent.update(zip(some, found, strict=True))
+        return read
+
+    def _read_batch(self, sentences: list[Sentence], encoded: bool) -> list[_Read]:
+        tokens, averaging = self._embed(sentences)
+        (shared,), spelling = self._run("lower", tokens=tokens), self._speller.batch(sentences)
+        vectors = None
+        if encoded:
+            (last,) = self._run("upper", tokens=shared)
+            vectors, _ = self._pool("pooling", sentences, averaging @ last, last[:, :1], spelling)
         spelling /= np.linalg.norm(spelling, axis=-1, keepdims=True) + 1e-12
-        return shared, (averaging > 0).astype(np.float32).mT @ spelling
+        spelt = (averaging > 0).astype(np.float32).mT @ spelling
+        return [  # copies, or one text that is kept would hold all its batch in memory
+            _Read(shared[at].copy(), spelt[at].copy(), None if vectors is None else +vectors[at])
+            for at in range(len(sentences))
+        ]
 
-    def _rerank(self, pair: tuple[Floats, Floats, Floats, Floats]) -> float:
-        left, left_spelling, right, right_spelling = pair
-        side = np.repeat([0, 1], [len(left), len(right)])
-        order = np.r_[0, len(left), 1 : len(left), len(left) + 1 : len(side)]
-        (logit,) = self._run(
-            "reranker",
-            tokens=np.concatenate([left, right])[None, order],
-            spelling=np.concatenate([left_spelling, right_spelling])[None, order],
-            other=(side[order, None] != side[order]).astype(np.float32)[None],
-        )
-        return float(logit.item())
+    def _rerank(self, pairs: list[tuple[_Read, _Read]]) -> list[float]:
+        """Each is one sequence: the two CLS tokens, the rest of the first, and of the second."""
 
-    def _each_batch(
-        self, texts: Sequence[str], work: Callable[[list[Sentence]], Result]
-    ) -> Iterator[tuple[list[int], Result]]:
-        """Batches of rows with the same number of tokens, so that the backbone sees no padding."""
+        def joined(sides: Iterable[tuple[Floats, Floats]]) -> Floats:
+            pieces = [piece for a, b in sides for piece in (a[:1], b[:1], a[1:], b[1:])]
+            return np.concatenate(pieces).reshape(len(pairs), -1, pieces[0].shape[1])
+
+        tokens = joined((first.states, second.states) for first, second in pairs)
+        spelling = joined((first.spelling, second.spelling) for first, second in pairs)
+        place = np.arange(tokens.shape[1])
+        side = (place == 1) | (place > [[len(first.states)] for first, _ in pairs])
+        other = (side[:, :, None] != side[:, None, :]).astype(np.float32)
+        (logits,) = self._run("reranker", tokens=tokens, spelling=spelling, other=other)
+        return list(logits.ravel().tolist())
+
+    def _for_each(
+        self, texts: Sequence[str], work: Callable[[list[Sentence]], Iterable[Result]]
+    ) -> list[Result]:
         sentences = list(map(self._words, texts))
-        length = len if self._ngrams else self._tokenizer.count
-        by_length: dict[int, list[int]] = {}
-        for row in sorted(range(len(texts)), key=lambda row: len(sentences[row])):
-            by_length.setdefault(length(sentences[row]), []).append(row)
-        batches: list[list[int]] = []
-        for tokens, rows in sorted(by_length.items(), reverse=True):
-            size = max(1, (_BATCH_WORDS if self._ngrams else _BATCH_TOKENS) // tokens)
-            batches += [rows[start : start + size] for start in range(0, len(rows), size)]
-        results = _in_threads(lambda rows: work([sentences[row] for row in rows]), batches)
-        return zip(batches, results, strict=True)
-
-    def _run(self, graph: str, **inputs: Floats) -> list[Floats]:
-        return list(self._graphs[graph].run(None, inputs))
+        if self._ngrams:
+            return _by_length(work, sentences, map(len, sentences), _BATCH_WORDS)
+        return _by_length(work, sentences, map(self._tokenizer.count, sentences), _BATCH_TOKENS)
 
 
-def _session(graph: bytes) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.enable_mem_pattern = False  # it would keep a plan for every shape that it meets
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+def _by_length(
+    work: Callable[[list[Job]], Iterable[Result]],
+    jobs: Sequence[Job],
+    lengths: Iterable[int],
+    most: int,
+) -> list[Result]:
+    """In batches of one length. With no padding, a result depends on no other job."""
+    rows_of = defaultdict[int, list[int]](list)
+    for row, length in enumerate(lengths):
+        rows_of[length].append(row)
+    batches: list[list[int]] = []
+    for length, rows in sorted(rows_of.items(), reverse=True):
+        size = max(1, most // length)
+        batches += [rows[start : start + size] for start in range(0, len(rows), size)]
+    done = _in_threads(lambda rows: work([jobs[row] for row in rows]), batches)
+    results = dict(zip(chain(*batches), chain(*done), strict=True))
+    return [results[row] for row in range(len(jobs))]
 
 
 def _in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, runtime_checkable
 
 from qindex.text import Normaliser
 from qindex.types import Floats, TextPair
@@ -13,17 +13,24 @@ if TYPE_CHECKING:
 # A model's `system`, and its `ModelConfig`. Only the one in use is imported.
 KINDS = {
     "qindex": "qindex.model.config:Config",
+    "library": "qindex.model.library_model:LibraryConfig",
+    "object": "qindex.model.object_model:ObjectConfig",
     "siamese": "qindex.nsurl.config:SiameseConfig",
     "bert": "qindex.nsurl.config:BertConfig",
     "ngrams": "qindex.nsurl.config:NgramConfig",
 }
 
 
+@runtime_checkable
 class Encoder(Protocol):
     """It reads one question at a time. Texts are normalised."""
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """(texts, size). A vector must not depend on the other texts."""
+
+
+class Siamese(Encoder, Protocol):
+    """An encoder that also judges two of its vectors."""
 
     def head(self, left: Floats, right: Floats) -> Floats:
         """For each row, the log-odds that the two vectors are of duplicates."""
@@ -32,11 +39,22 @@ class Encoder(Protocol):
         """Each word's share of the vector, if there is such a thing."""
 
 
+@runtime_checkable
 class Reranker(Protocol):
     """It reads two questions together."""
 
     def rerank(self, pairs: Sequence[TextPair]) -> Floats:
         """For each pair, the log-odds of a duplicate."""
+
+
+@runtime_checkable
+class SharingReranker(Reranker, Protocol):
+    """Its first layers are those of the head's encoder, so one pass serves both."""
+
+    def rerank_and_encode(
+        self, pairs: Sequence[TextPair], wanted: set[str]
+    ) -> tuple[Floats, dict[str, Floats]]:
+        """Also that encoder's vectors, for the `wanted` among the pairs' texts."""
 
 
 class Blend(NamedTuple):
@@ -51,12 +69,15 @@ class Blend(NamedTuple):
 class Parts(NamedTuple):
     """A model, ready to run. Without an encoder it can compare, but not search."""
 
-    encoder: Encoder | None
+    encoder: Siamese | None
     reranker: Reranker | None
     blend: Blend
     idf: Floats | None = None  # of character n-grams; with none, they all count alike
     # The most that the head can give at a squared distance d is ceiling[0] - ceiling[1] * d.
     ceiling: tuple[float, float] | None = None
+    # The encoder is a student. A score takes its teacher's vectors, from the `SharingReranker`.
+    distilled: bool = False
+    gpu_worth: float = 0  # so many texts in large batches repay the start of a GPU
 
 
 class ModelConfig(Protocol):

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -30,15 +30,15 @@ class SavedModel:
     backbone: BackbonePin | None  # of the files that it needs beside its own, if any
     threshold: float
     weights: bytes
+    calibrated: bool = True  # or else its threshold is a guess
+    given: object = field(default=None, compare=False)  # the caller's, which cannot be stored
 
     @classmethod
     def load(cls, model: str | os.PathLike[str] = "default") -> Self:
         """Load a shipped model by name, or any model by its folder."""
-        shipped = shipped_models()
-        name = DEFAULT_MODEL if model == "default" else model
-        folder = _SHIPPED / name if name in shipped else Path(model)
-        if not all((folder / file).is_file() for file in (SETTINGS_FILE, WEIGHTS_FILE)):
-            if seeds := seed_folders(folder):
+        if not (folder := folder_of(model)):
+            shipped = shipped_models()
+            if seeds := seed_folders(Path(model)):
                 raise QindexError(f"{model} holds a model for each seed. Give one: {seeds[0]}.")
             raise QindexError(
                 f"There is no model at {model}. "
@@ -64,6 +64,7 @@ class SavedModel:
                 stored["backbone"] and BackbonePin(**stored["backbone"]),
                 float(stored["threshold"]),
                 weights,
+                bool(stored.get("calibrated", True)),
             )
             if stored["weights_sha256"] != model._weights_digest:
                 raise damaged
@@ -82,6 +83,7 @@ class SavedModel:
             "backbone": self.backbone and asdict(self.backbone),
             "weights_sha256": self._weights_digest,
         }
+        stored |= {} if self.calibrated else {"calibrated": False}
         return json.dumps(stored, indent=2) + "\n"
 
     @cached_property
@@ -120,6 +122,14 @@ class SavedModel:
 
 def shipped_models() -> list[str]:
     return ["default", *sorted(folder.name for folder in _SHIPPED.iterdir())]
+
+
+def folder_of(model: str | os.PathLike[str]) -> Path | None:
+    """None unless it has a model of qindex's."""
+    name = DEFAULT_MODEL if model == "default" else model
+    folder = _SHIPPED / name if name in shipped_models() else Path(model)
+    whole = all((folder / file).is_file() for file in (SETTINGS_FILE, WEIGHTS_FILE))
+    return folder if whole else None
 
 
 def _config_in(stored: dict[str, Any]) -> ModelConfig:

@@ -93,12 +93,9 @@ class Tokenizer:
         frame = json.loads(files["frame.json"])
         self._before: list[int] = frame["before"]  # the special tokens around every sentence
         self._after: list[int] = frame["after"]
-        self._files = {
-            name: (files[f"{name}.json.z"], np.frombuffer(files[f"{name}.ids"], "<i4"))
-            for name in _ALPHABETS
-            if f"{name}.ids" in files
-        }
-        self._parsed: dict[str, tokenizers.Tokenizer] = {}
+        self._files = files
+        self._alphabets = [name for name in _ALPHABETS if f"{name}.ids" in files]
+        self._parsed: dict[str, tuple[tokenizers.Tokenizer, np.ndarray]] = {}
         self.tokens = lru_cache(maxsize=_WORDS_KEPT)(self._tokens)
 
     def count(self, sentence: Sentence) -> int:
@@ -128,12 +125,17 @@ class Tokenizer:
         return TokenBatch(ids, mask, averaging)
 
     def _tokens(self, word: str) -> list[int]:
-        alphabet = next(name for name in self._files if _ALPHABETS[name].fullmatch(word))
-        spec, backbone_ids = self._files[alphabet]
+        alphabet = next(name for name in self._alphabets if _ALPHABETS[name].fullmatch(word))
         if alphabet not in self._parsed:
-            self._parsed[alphabet] = tokenizers.Tokenizer.from_buffer(zlib.decompress(spec))
+            self._parsed[alphabet] = (
+                tokenizers.Tokenizer.from_buffer(
+                    zlib.decompress(self._files[f"{alphabet}.json.z"])
+                ),
+                np.frombuffer(self._files[f"{alphabet}.ids"], "<i4"),
+            )
+        tokenizer, backbone_ids = self._parsed[alphabet]
         # Byte-level tokenizers know the start of a word by the space before it.
-        return list(backbone_ids[self._parsed[alphabet].encode(f" {word}").ids].tolist())
+        return list(backbone_ids[tokenizer.encode(f" {word}").ids].tolist())
 
 
 def cached_tokenizer(files: BackboneFiles, *, folded: bool = True) -> Tokenizer:

@@ -6,6 +6,7 @@ sees them as a padded batch.
 
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -138,7 +139,7 @@ class Backbone(nn.Module):
 
     def __init__(self, bert: Bert, tokenizer: Tokenizer, reranker_layers: int) -> None:
         super().__init__()
-        self.size, self.heads, self.tokenizer = bert.size, bert.heads, tokenizer
+        self.bert, self.size, self.tokenizer = bert, bert.size, tokenizer
         self.shared_layers = max(0, bert.layers - reranker_layers)
         weights = {name: torch.from_numpy(weight) for name, weight in bert.weights().items()}
         self.register_buffer("embeddings", torch.from_numpy(bert.embeddings().astype(np.float16)))
@@ -158,20 +159,24 @@ class Backbone(nn.Module):
     def length(self, sentence: Sentence) -> int:
         return self.tokenizer.count(sentence)
 
-    def forward(self, sentences: Sequence[Sentence], spelling: Tensor) -> WordVectors:
+    def embed(self, sentences: Sequence[Sentence]) -> tuple[Tensor, Padding, Tensor]:
+        """The first layer's (tokens, size), and (batch, words, length) to average them by word."""
         ids, mask, averaging = (
-            torch.from_numpy(array).to(spelling.device) for array in self.tokenizer.batch(sentences)
+            torch.from_numpy(array).to(self.positions.device)
+            for array in self.tokenizer.batch(sentences)
         )
         padding = Padding(mask > 0)
-        tokens = self.input_norm(
-            self._embed(ids[padding.mask]) + self.positions[mask.nonzero()[:, 1]]
-        )
+        tokens = self._embed(padding.flat(ids)) + self.positions[padding.places % mask.size(1)]
+        return self.input_norm(tokens), padding, averaging
+
+    def forward(self, sentences: Sequence[Sentence], spelling: Tensor) -> WordVectors:
+        tokens, padding, averaging = self.embed(sentences)
         states = [tokens]
         for layer in self.layers:
             states.append(layer(states[-1], padding, padding.bias))
         last = padding.padded(states[-1]).float()  # (batch, length, size)
         spelt = padding.flat((averaging > 0).float().mT @ normalize(spelling, dim=-1)).float()
-        shared = Tokens(states[self.shared_layers].float(), spelt, mask.sum(dim=1))
+        shared = Tokens(states[self.shared_layers].float(), spelt, padding.mask.sum(dim=1))
         return WordVectors(averaging @ last, last[:, :1], shared)
 
     def _embed(self, ids: Tensor) -> Tensor:
@@ -181,6 +186,43 @@ class Backbone(nn.Module):
         rows = torch.searchsorted(self.tuned_ids, ids).clamp(max=len(self.tuned_ids) - 1)
         update = embedding(rows, self.embedding_down) @ self.embedding_up
         return embedded + update * (self.tuned_ids[rows] == ids).unsqueeze(1)
+
+
+class StudentLayers(nn.Module):
+    """Fewer and narrower layers than the backbone's, on its embeddings. They are trained whole."""
+
+    def __init__(self, backbone: Backbone, count: int, inner_size: int) -> None:
+        super().__init__()
+        narrow = replace(backbone.bert, inner_size=min(inner_size, backbone.bert.inner_size))
+        self.layers = nn.ModuleList(Layer(narrow) for _ in range(count))
+
+    @torch.no_grad()
+    def imitate(self, backbone: Backbone, sentences: Sequence[Sentence]) -> None:
+        """Become evenly spaced layers of it, less the neurons that matter least on these texts."""
+        count, depth = len(self.layers), len(backbone.layers)
+        originals = nn.ModuleList(
+            deepcopy(backbone.layers[place * depth // count]) for place in range(count)
+        )
+        merge_lora(originals)
+        tokens, padding, _ = backbone.embed(sentences)
+        for layer, original in zip(self.layers, originals, strict=True):
+            assert isinstance(layer, Layer) and isinstance(original, Layer)
+            inner: list[Tensor] = []
+            original.contract.register_forward_pre_hook(lambda _, x, to=inner: to.extend(x))
+            tokens, weights = original(tokens, padding, padding.bias), original.state_dict()
+            neurons, outputs = inner[0][: len(tokens)], weights["contract.weight"]
+            order = (neurons.std(dim=0) * outputs.norm(dim=0)).argsort(descending=True)
+            kept, dropped = order.tensor_split([layer.expand.out_features])
+            weights["contract.bias"] += outputs[:, dropped] @ neurons.mean(dim=0)[dropped]
+            weights["contract.weight"] = outputs[:, kept]
+            weights |= {name: weights[name][kept] for name in ("expand.weight", "expand.bias")}
+            layer.load_state_dict(weights)
+
+    def forward(self, tokens: Tensor, padding: Padding, averaging: Tensor) -> WordVectors:
+        for layer in self.layers:
+            tokens = layer(tokens, padding, padding.bias)
+        last = padding.padded(tokens).float()  # (batch, length, size)
+        return WordVectors(averaging @ last, last[:, :1])
 
 
 class CrossReranker(nn.Module):
@@ -196,7 +238,7 @@ class CrossReranker(nn.Module):
         self.layers = deepcopy(backbone.layers[backbone.shared_layers :])
         merge_lora(self.layers)
         self.layers.requires_grad_(True)
-        size, heads = backbone.size, backbone.heads
+        size, heads = backbone.size, backbone.bert.heads
         self.sharpness = nn.Parameter(torch.tensor([10.0, 5.0]))  # for meaning and spelling
         self.from_gap = nn.Linear(size, size, bias=False)
         self.from_clues = nn.Linear(2, size, bias=False)

@@ -10,6 +10,8 @@ from torch.nn.functional import (
     softplus,
 )
 
+_RANKING_WEIGHT = 0.3
+
 
 def pairs_to_score(vectors: Tensor, labels: Tensor, mined: int) -> tuple[Tensor, Tensor]:
     """Each once: the labelled pairs, and each question with its nearest that have no label."""
@@ -55,6 +57,16 @@ def distillation_loss(vectors: Tensor, taught: Tensor, temperature: float) -> Te
         for each in (vectors, taught)
     )
     return kl_div(own, wanted, reduction="batchmean", log_target=True)
+
+
+def imitation_loss(vectors: Tensor, taught: Tensor, others: Tensor, temperature: float) -> Tensor:
+    """Each vector should be the teacher's, and rank `others` of the teacher's as that one does.
+
+    The cosine alone spends most of its effort on what all the vectors have in common.
+    """
+    own, wanted = ((each @ others.T / temperature).log_softmax(dim=1) for each in (vectors, taught))
+    ranking = kl_div(own, wanted, reduction="batchmean", log_target=True)
+    return (1 - (vectors * taught).sum(dim=1)).mean() + _RANKING_WEIGHT * ranking
 
 
 def anchor_loss(vectors: Tensor, anchors: Tensor, labels: Tensor) -> Tensor:

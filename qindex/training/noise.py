@@ -1,4 +1,6 @@
-"""The same question, typed carelessly or politely, so that a model learns to see past it."""
+"""Questions typed carelessly or politely, for a model to see past, and made-up ones."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -6,6 +8,7 @@ from qindex.text import normalise, words_read
 from qindex.types import Sentence
 
 _KEYBOARD = ("ضصثقفغعهخحجد", "شسيبلاتنمكط", "ءرلىهوزظ", "qwertyuiop", "asdfghjkl", "zxcvbnm")
+_MOST_WORDS = 16  # that a made-up text takes from another
 _ALIKE = ("ضظ", "ذزد", "ثست", "هت", "اىي")  # in sound
 _GREETINGS = (
     "السلام عليكم", "السلام عليكم ورحمة الله وبركاته،", "مرحبا،", "صباح الخير", "مساء الخير",
@@ -37,6 +40,28 @@ def with_other_yeh(sentence: Sentence, rng: np.random.Generator) -> Sentence:
         return sentence
     typed, instead = ("ى", "ي") if rng.random() < 0.5 else ("ي", "ى")
     return [word[:-1] + instead if word.endswith(typed) else word for word in sentence]
+
+
+def made_up(texts: Sequence[str], count: int, rng: np.random.Generator) -> list[str]:
+    """Texts for a teacher to read: the keywords of one, or its start and the end of another.
+
+    They put known words in new company. Each script gets half, however few its texts.
+    """
+    sentences = [words for text in texts if len(words := text.split()) > 2]
+    scripts = [
+        [words for words in sentences if words[0].isascii() is latin] for latin in (False, True)
+    ]
+    made = []
+    for script in (scripts := list(filter(None, scripts))):
+        for first, second in rng.integers(len(script), size=(count // len(scripts), 2)):
+            one, other = script[first][:_MOST_WORDS], script[second][-_MOST_WORDS:]
+            if rng.random() < 0.4:
+                longest = np.argsort([-len(word) * rng.uniform(0.5, 1) for word in one])
+                words = [one[at] for at in sorted(longest[: rng.integers(1, 5)])]
+            else:
+                words = one[: rng.integers(1, len(one))] + other[rng.integers(1, len(other)) :]
+            made.append(normalise(" ".join(words)))
+    return list(filter(None, made))
 
 
 def _run_on(words: list[str], rng: np.random.Generator) -> list[str]:

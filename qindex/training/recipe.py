@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 from qindex.errors import QindexError
 from qindex.model.bert import Bert
-from qindex.model.config import Config
+from qindex.model.config import STUDENT_SETTINGS, Config
 from qindex.model.hub import fetch_backbone, loading
 from qindex.model.registry import ModelConfig
 from qindex.model.saved import SavedModel
@@ -50,6 +50,11 @@ class BaseRecipe(ABC):
     def held_out_share(self) -> float:
         """Of the rows, when no dev set is given."""
         return 0
+
+    @property
+    def keeps_scores(self) -> bool:
+        """Whether the new model judges pairs as the starting one does, and so needs no labels."""
+        return False
 
     @abstractmethod
     def fault(self) -> str | None:
@@ -100,7 +105,8 @@ class Recipe(BaseRecipe):
         "seed", "teacher_weight", "reranked_pairs", "reranker_weight", "anchor_weight",
         "contrastive_weight", "mined_negatives", "mined_weight", "least_spelling_weight",
         "head_trust", "adapter_rank", "embedding_rank", "opening_weight", "recurrent_layers",
-        "head_bound", "reranker_layers", "look_share", "near_miss_leeway",
+        "head_bound", "reranker_layers", "look_share", "near_miss_leeway", "student_layers",
+        "made_up_share",
     }  # fmt: skip
     tunes_on_dev = True
 
@@ -108,6 +114,8 @@ class Recipe(BaseRecipe):
     start: str = ""  # a model to go on from, by name or folder; it brings its architecture
     teacher: str = ""  # a model whose ranking it also learns, on unlabelled rows too
     teacher_weight: float = 2.0
+    distil: bool = False  # train nothing but a new student, on the vectors of `start`
+    made_up_share: float = 0.3  # to distil on, so many made-up texts for each real one
     seed: int = 1
     epochs: int = 3
     batch_questions: int = 72
@@ -141,18 +149,27 @@ class Recipe(BaseRecipe):
     def held_out_share(self) -> float:
         return self.dev_share
 
+    @property
+    def keeps_scores(self) -> bool:
+        return self.distil
+
     def fault(self) -> str | None:
         config = self.architecture
         if config.look_share or config.text_format != 3:
             return "leave out look_share and text_format. Set reranker_layers."
         if config.hidden_size % 8 or config.hidden_size % config.chunk_size:
             return "make hidden_size a multiple of 8 and of chunk_size."
+        if config.student_layers and not (config.backbone and config.reranker_layers):
+            return "a student needs a backbone and reranker_layers."
+        if self.distil and not (self.start and config.student_layers):
+            return "to distil, set start and student_layers."
         return None
 
     def origins(self) -> list[str]:
+        begun = "distilled from" if self.distil else "adapted from"
         return [
             f"It was {how} `{name}`, whose licence holds for it too."
-            for how, name in (("adapted from", self.start), ("taught by", self.teacher))
+            for how, name in ((begun, self.start), ("taught by", self.teacher))
             if name
         ]
 
@@ -171,8 +188,9 @@ class Recipe(BaseRecipe):
 
     def trainer(self, data: "Dataset", device: str) -> "Trainer":
         from qindex.training.search_trainer import SearchTrainer
+        from qindex.training.student_trainer import StudentTrainer
 
-        return SearchTrainer(data, self, device)
+        return (StudentTrainer if self.distil else SearchTrainer)(data, self, device)
 
     def starting_model(self) -> SavedModel | None:
         return SavedModel.load(self.start) if self.start else None
@@ -184,7 +202,11 @@ class Recipe(BaseRecipe):
         if model.config.system != self.architecture.system:
             raise QindexError(_CANNOT_START)
         config = replace(model.config_of(Config), text_format=3, look_share=0.0)  # as format 3
-        if self.architecture not in (Config(), config):
+        unset = Config()
+        if self.distil:
+            student = {name: vars(self.architecture)[name] for name in STUDENT_SETTINGS}
+            config, unset = replace(config, **student), replace(unset, **student)
+        if self.architecture not in (unset, config):
             raise QindexError(
                 f"The model {name} brings its own architecture and backbone. "
                 "Leave out --backbone and the recipe's [architecture]."

@@ -36,6 +36,7 @@ log = logging.getLogger(__name__)
 
 _WARM_UP = 0.05  # share of the run
 _AT_ONCE = 512
+_RANKED = 2048
 _BEST = "best."
 
 
@@ -89,6 +90,13 @@ class SearchTrainer(Trainer):
             taught = self._teacher_s_vectors[rows].to(vectors)
             distance = losses.distillation_loss(vectors, taught, recipe.temperature)
             loss = loss + recipe.teacher_weight * distance
+        if network.student:  # it keeps up with its teacher
+            with self.autocast():
+                copied = network.encode(sentences, by_student=True).vectors
+            others = self.carried["latest"][rng.integers(len(self._sentences), size=_RANKED)]
+            loss = loss + losses.imitation_loss(
+                copied, vectors.detach(), others.to(vectors), recipe.temperature
+            )
 
         first, second = losses.pairs_to_score(vectors, labels, recipe.mined_negatives)
         wanted = labels[first, second]
@@ -123,6 +131,8 @@ class SearchTrainer(Trainer):
         network = self.network
         network.load_trained(under(_BEST, self.carried))
         network.encoder.spelling_weight.clamp_(min=self._recipe.least_spelling_weight)
+        if network.student:
+            network.student.encoder.spelling_weight.clamp_(min=self._recipe.least_spelling_weight)
         network.head.bound *= self._recipe.head_trust
         if self._recipe.calibrate and self._dev:
             sets = [(self.evidence(pairs), labels_of(pairs)) for pairs in self._dev.values()]
@@ -182,7 +192,10 @@ class SearchTrainer(Trainer):
         # Adam moves every number at the same pace, which is too slow for a lone scale or offset.
         if weight.numel() <= 2 or name in ("reranker.across", "reranker.to_partner"):
             return 10
-        if name.startswith(("reranker.", "words.embedding_up")) and "clues" not in name:
+        if (
+            name.startswith(("reranker.", "student.words.", "words.embedding_up"))
+            and "clues" not in name
+        ):
             return recipe.reranker_rate / recipe.learning_rate
         if name == "words.embedding_down":
             return recipe.embedding_rate / recipe.learning_rate

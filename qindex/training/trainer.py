@@ -17,13 +17,14 @@ from qindex.files import replacing
 from qindex.io.pairs import Pair
 from qindex.model.registry import ModelConfig
 from qindex.model.stored_network import StoredNetwork
+from qindex.training.muon import MuonWithAdam
 from qindex.training.records import Epoch
 from qindex.types import Floats
 
 
 class Trainer(ABC):
     network: StoredNetwork
-    optimizer: torch.optim.Optimizer
+    optimizer: torch.optim.Optimizer | MuonWithAdam
 
     def __init__(self, seed: int, epochs: int) -> None:
         self.seed, self.epochs = seed, epochs

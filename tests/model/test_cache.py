@@ -44,6 +44,15 @@ def test_a_model_in_use_outlasts_harm_to_all_its_files(harm, cache, model):
     assert scores(in_use) == expected
 
 
+def test_encoding_reads_no_graph_of_the_reranker_or_the_head(cache, model):
+    expected = Matcher.load(model, device="cpu").embed(PAIR)
+    files = [*cache.glob("onnx-*/reranker.onnx"), *cache.glob("onnx-*/head.onnx")]
+    for file in files:
+        file.unlink()
+    assert (Matcher.load(model, device="cpu").embed(PAIR) == expected).all()
+    assert [file.exists() for file in files] == [False, False]
+
+
 def test_a_model_in_use_outlasts_the_deletion_of_the_cache(cache, model):
     expected, in_use = scores(Matcher.load(model, device="cpu")), Matcher.load(model, device="cpu")
     in_use.compare(*PAIR)

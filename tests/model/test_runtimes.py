@@ -38,9 +38,10 @@ def shaken(config):
     return SavedModel("shaken", config, network.pin, 0.5, network.serialize())
 
 
-@pytest.fixture(scope="module")
-def saved(backbone):
-    return shaken(replace(tiny.recipe(backbone).architecture, recurrent_layers=2))
+@pytest.fixture(scope="module", params=[0, 2], ids=["alone", "with a student"])
+def saved(request, backbone):
+    student = {"student_layers": request.param, "student_inner_size": 8}
+    return shaken(replace(tiny.recipe(backbone).architecture, recurrent_layers=2, **student))
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +96,21 @@ def test_the_reranker_is_that_of_the_reference_in_either_order(parts, reference)
     assert np.ptp(expected) > 0.3  # or any constant would pass
     np.testing.assert_allclose(expected.reshape(8, 8), expected.reshape(8, 8).T, atol=1e-4)
     np.testing.assert_allclose(parts.reranker.rerank(pairs), expected, atol=0.02)
+
+
+def test_the_vectors_for_the_head_are_those_of_the_reference(parts, reference):
+    pairs = list(product(TEXTS[-4:], repeat=2))
+    found, expected = (
+        each.reranker.rerank_and_encode(pairs, {*TEXTS[-3:]})[1] for each in (parts, reference)
+    )
+    assert min(found[text] @ expected[text] for text in TEXTS[-3:]) > 0.999
+
+
+def test_in_int8_a_pair_s_logit_is_the_same_to_the_bit_in_any_batch(saved):
+    pairs = list(product(TEXTS[:-1:2], repeat=2))
+    together, apart = (onnx_network.load(saved).reranker for _ in range(2))
+    alone = np.concatenate([apart.rerank([pair]) for pair in pairs])
+    np.testing.assert_array_equal(together.rerank(pairs), alone)
 
 
 def test_the_reranker_does_not_depend_on_other_pairs(parts):

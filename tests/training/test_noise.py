@@ -1,7 +1,8 @@
 import numpy as np
 
 from qindex.text import normalise, words_read
-from qindex.training.noise import retyped, with_other_yeh
+from qindex.training.noise import made_up, retyped, with_other_yeh
+from tests import tiny
 
 SENTENCE = words_read(normalise("لماذا لا يصل تحويل 2500 ريال الى حسابي"))
 
@@ -30,3 +31,13 @@ def test_only_a_final_yeh_is_swapped_and_seldom():
     typed = draws(with_other_yeh, ["الى", "بيتي"])
     assert set(typed) == {"الى بيتي", "الي بيتي", "الى بيتى"}
     assert typed.count("الى بيتي") > 240
+
+
+def test_made_up_texts_are_new_and_keep_to_one_script_with_half_for_each():
+    arabic = [normalise(question) for question in tiny.questions(50)]
+    made = made_up(
+        [*arabic, "how do i cook rice", "why is the sky blue"], 200, np.random.default_rng(0)
+    )
+    assert sum(map(str.isascii, made)) == 100
+    assert len(set(made) - set(arabic)) > 100
+    assert made_up(["too short"], 10, np.random.default_rng(0)) == []
