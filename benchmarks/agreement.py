@@ -12,6 +12,7 @@ from qindex.io.pairs import read_pairs
 from qindex.io.questions import read_questions
 from qindex.io.schema import Columns
 from qindex.model import torch_network
+from qindex.model.device import choose_device
 from qindex.search.builder import contents_of_corpus, fill
 from qindex.stores.store import store_at
 
@@ -29,7 +30,7 @@ def verdicts(matcher: Matcher, datasets: Path) -> dict[str, list[bool]]:
     asked = corpus[::5]
     stored = read_questions([text for row, text in enumerate(corpus) if row % 5], Columns())
     with tempfile.TemporaryDirectory() as folder:
-        store = store_at(Path(folder))
+        store = store_at(Path(folder), device=matcher.device)
         with store.rebuilding() as draft:
             fill(draft, contents_of_corpus(stored, matcher), progress=False)
         with Index(store, matcher) as index:
@@ -38,9 +39,9 @@ def verdicts(matcher: Matcher, datasets: Path) -> dict[str, list[bool]]:
 
 
 def main(datasets: Path, model: str = "default") -> None:
-    reference = Matcher.load(model)
-    on_gpu = reference.device == "cuda"  # half precision cripples many a CPU
-    reference.parts = torch_network.load(reference.model, reference.device, half=on_gpu)
+    reference = Matcher.load(model, device=choose_device("auto"))
+    if reference.device == "cpu":  # in float32, since half precision cripples many a CPU
+        reference.runner.parts = torch_network.load(reference.model, "cpu")
     int8 = verdicts(Matcher.load(model, device="cpu"), datasets)
     print_table(
         ["", "Verdicts", f"Same in int8 and in torch on {reference.device}"],

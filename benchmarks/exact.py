@@ -14,7 +14,7 @@ from qindex.types import Floats, Integers
 
 class ExactStore(FolderStore):
     def __init__(self, folder: Path) -> None:
-        super().__init__(folder, on_gpu=False)
+        super().__init__(folder, device="cpu")
         with self.reading() as session:
             self._file.neighbours = exact = _Exact(folder, session)
         self.flat = exact.flat
@@ -22,7 +22,7 @@ class ExactStore(FolderStore):
 
 class _Exact(Neighbours):
     def __init__(self, folder: Path, session: Session) -> None:
-        super().__init__(folder, on_gpu=False)
+        super().__init__(folder, device="cpu")
         self.flat = exact_index(session, session.meta.vector_size, session.meta.next_text)
 
     def nearest(

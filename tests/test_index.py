@@ -178,7 +178,7 @@ def test_an_index_moves_between_gpu_and_cpu(sample_index, model, built_on, asked
 
 @pytest.mark.skipif(faiss.get_num_gpus(), reason="FAISS sees a CUDA device")
 def test_without_faiss_gpu_a_batch_is_searched_on_the_cpu(sample_index, caplog):
-    index = Index(store_at(sample_index.info().path, on_gpu=True), sample_index.matcher)
+    index = Index(store_at(sample_index.info().path, device="cuda"), sample_index.matcher)
     texts = tiny.questions(20)
     assert list(index.query_many(texts)) == list(sample_index.query_many(texts))
     assert "swap faiss-cpu for faiss-gpu" in caplog.text

@@ -16,7 +16,7 @@ IndexOption = Annotated[
         help="The index's folder, or its PostgreSQL URL. A bare NAME means indexes/NAME.",
     ),
 ]
-DeviceOption = Annotated[Device, Option("--device", help="auto takes a CUDA GPU if there is one.")]
+DeviceOption = Annotated[Device, Option("--device", help="auto takes a CUDA GPU for large jobs.")]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 ReplaceOption = Annotated[bool, Option("--replace", help="Overwrite what is there already.")]
 ThresholdOption = Annotated[

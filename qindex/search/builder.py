@@ -53,14 +53,16 @@ class Contents:
     verdicts: Sequence[VerdictRecord] = ()
 
 
-def model_of(session: Session) -> SavedModel:
+def model_of(session: Session, given: object = None) -> SavedModel:
     try:
         model = SavedModel.parse(*session.model())
     except DamagedModelError as error:
         raise DamagedError(session.location, "its model cannot be read") from error
     if model.fingerprint != session.meta.fingerprint:
         raise DamagedError(session.location, "its vectors are of another model")
-    return model
+    if given is not None and model.config.system != "object":
+        raise QindexError(f"The index has its model, {model.name}, inside. Leave out model=.")
+    return replace(model, given=given)
 
 
 def model_to_keep(store: Store) -> SavedModel | None:
@@ -78,7 +80,7 @@ def model_to_keep(store: Store) -> SavedModel | None:
 def carried_over(old: SavedModel | None, new: SavedModel) -> SavedModel:
     """A threshold is of one model's scores, so it lasts as long as the model does."""
     if old and old.fingerprint == new.fingerprint:
-        return old
+        return replace(new, name=old.name, threshold=old.threshold, calibrated=old.calibrated)
     if old:
         log.warning(
             "The model changes from %s to %s, and the threshold from %g to %g. "

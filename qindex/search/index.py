@@ -18,10 +18,12 @@ from qindex.io.reading import Source, read_tables
 from qindex.io.roles import QUESTION
 from qindex.io.schema import Columns
 from qindex.io.table import Table
-from qindex.model.device import Device, choose_device
+from qindex.model.device import Device, check_device
 from qindex.model.explanation import Explanation, explain
 from qindex.model.matcher import Comparison, Matcher, require_words
+from qindex.model.registry import Encoder, Reranker
 from qindex.model.saved import SavedModel
+from qindex.model.sources import ModelSource, model_from
 from qindex.search import builder, changes, exports, filters
 from qindex.search.dedup import Group, PairScores, all_groups
 from qindex.search.moderation import Moderation
@@ -65,6 +67,7 @@ class IndexInfo:
     model: str
     fingerprint: str
     threshold: float
+    calibrated: bool
     format: int
     built: str
     verdicts: int
@@ -96,7 +99,7 @@ class Index:
         sheet: str | None = None,
         encoding: str | None = None,
         header: bool = True,
-        model: str | os.PathLike[str] | None = None,
+        model: ModelSource | None = None,
         device: Device = "auto",
         replace: bool = False,
         progress: bool = False,
@@ -106,8 +109,8 @@ class Index:
         An index that is replaced keeps its verdicts, its added wordings and, unless another is
         given, its model.
         """
-        device, asked = choose_device(device), _searching_model(model) if model else None
-        store = store_at(path, on_gpu=device == "cuda")
+        device, asked = check_device(device), _searching_model(model)
+        store = store_at(path, device=device)
         if not replace:
             builder.check_vacant(store)
         chosen = Columns(column, id_column, answer_column, body_column, url_column)
@@ -125,13 +128,18 @@ class Index:
 
     @classmethod
     def open(
-        cls, path: Location = "default", *, device: Device = "auto", replica: str | None = None
+        cls,
+        path: Location = "default",
+        *,
+        device: Device = "auto",
+        replica: str | None = None,
+        model: Encoder | Reranker | None = None,
     ) -> Self:
-        """Open an index with the model that built it, which is stored inside."""
-        device = choose_device(device)
-        store = store_at(path, replica=replica, on_gpu=device == "cuda")
+        """Open an index with the model that built it: stored inside, or else the object `model`."""
+        device = check_device(device)
+        store = store_at(path, replica=replica, device=device)
         with store.reading() as session:
-            return cls(store, Matcher(builder.model_of(session), device))
+            return cls(store, Matcher(builder.model_of(session, model), device))
 
     @property
     def matcher(self) -> Matcher:
@@ -321,13 +329,13 @@ class Index:
         self,
         destination: Location,
         *,
-        model: str | os.PathLike[str] | None = None,
+        model: ModelSource | None = None,
         replace: bool = False,
         progress: bool = False,
     ) -> Self:
         """Write the whole index elsewhere. Only another model has to encode it again."""
-        device, asked = self._matcher.device, _searching_model(model) if model else None
-        store = store_at(destination, on_gpu=device == "cuda")
+        device, asked = self._matcher.device, _searching_model(model)
+        store = store_at(destination, device=device)
         # The source is read under the destination's lock, so a move in place loses no write.
         with store.rebuilding(keep_verdicts=False) as draft, self._store.reading() as source:
             if not replace:
@@ -372,7 +380,7 @@ class Index:
         with self._store.writing() as session:
             matcher = self._matcher_of(session)
             found = calibrate(matcher, [*given, *session.verdicts()], precision)
-            model = dataclasses.replace(matcher.model, threshold=found.threshold)
+            model = dataclasses.replace(matcher.model, threshold=found.threshold, calibrated=True)
             session.set_model_settings(model.settings)
         return found
 
@@ -388,6 +396,7 @@ class Index:
                 model=model.name,
                 fingerprint=model.fingerprint,
                 threshold=model.threshold,
+                calibrated=model.calibrated,
                 format=session.format,
                 built=session.meta.built,
                 verdicts=verdicts,
@@ -467,7 +476,9 @@ def _question(given: object) -> str:
     return as_text(given)
 
 
-def _searching_model(name: str | os.PathLike[str]) -> SavedModel:
-    model = SavedModel.load(name)
+def _searching_model(source: ModelSource | None) -> SavedModel | None:
+    if source is None or source == "":
+        return None
+    model = model_from(source)
     _ = model.vector_size  # a model that has no vectors says so before any work
     return model

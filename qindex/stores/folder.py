@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from qindex import limits
+from qindex.environment import Device
 from qindex.errors import DamagedError, UnavailableError, another_writer, no_index
 from qindex.files import flush_folder
 from qindex.stores import lasting, snapshots
@@ -22,9 +23,9 @@ _REBUILT_TABLES = ("about", "model", "texts", "text_terms", "term_counts", "ques
 
 
 class FolderStore:
-    def __init__(self, folder: Path, on_gpu: bool) -> None:
+    def __init__(self, folder: Path, device: Device) -> None:
         self.location, self._folder = str(folder), folder.absolute()
-        self._neighbours = Neighbours(self._folder, on_gpu)
+        self._neighbours = Neighbours(self._folder, device)
         self._file = SqliteFile(folder / DATABASE_FILE, self.location, self._neighbours)
         self._draft = SqliteFile(folder / f"{DATABASE_FILE}.draft", self.location)
         self.reading = self._file.reading

@@ -1,6 +1,5 @@
 """Searching a folder's vectors: those of its FAISS file, and the delta, added since."""
 
-import logging
 import math
 import os
 import threading
@@ -12,22 +11,20 @@ import faiss
 import numpy as np
 from cachetools import LRUCache
 
+from qindex.environment import Device
 from qindex.stores import snapshots
+from qindex.stores.gpu_search import GpuSearch
 from qindex.stores.rows import Filter
-from qindex.stores.session import FEW_TEXTS, Session
+from qindex.stores.session import FEW_TEXTS
 from qindex.types import Floats, Integers
 
 if TYPE_CHECKING:
     from qindex.stores.sqlite import SqliteSession
 
-log = logging.getLogger(__name__)
-
 Found: TypeAlias = tuple[Floats, Integers]  # (queries, any): distances, and text ids or -1
 
 _SHARE_OF_LISTS = 1 / 3  # a question with no close match has its nearest in far lists
 _LISTS_FOR_CLOSE = 32  # a fixed number, so that a dedup is not quadratic
-_GPU_LEAST_QUERIES = 16  # for fewer, moving the vectors would cost more than it saves
-_GPU_MOST_NEIGHBOURS = 2048  # faiss-gpu's own limit
 
 if hasattr(os, "register_at_fork"):  # a child would wait for ever on OpenMP threads that it lacks
     os.register_at_fork(after_in_child=lambda: faiss.omp_set_num_threads(1))
@@ -48,8 +45,8 @@ class LoadedVectors:
 
 
 class Neighbours:
-    def __init__(self, folder: Path, on_gpu: bool) -> None:
-        self._folder, self._gpu = folder, _GpuSearch() if on_gpu else None
+    def __init__(self, folder: Path, device: Device) -> None:
+        self._folder, self._gpu = folder, None if device == "cpu" else GpuSearch(device)
         self.latest: LoadedVectors | None = None
         self._lock = threading.Lock()
         self._loading: LRUCache[str, threading.Lock] = LRUCache(4)  # by snapshot
@@ -113,39 +110,6 @@ class Neighbours:
                     self.latest = latest
         session.vectors_held = latest
         return latest
-
-
-class _GpuSearch:
-    """An exact index for batches of queries, since the file's compressed kind has no GPU code."""
-
-    def __init__(self) -> None:
-        self._snapshot: str | None = None
-        self._index: faiss.Index | None = None
-        self._lock = threading.Lock()  # a GPU index takes one search at a time
-
-    def search(self, session: Session, vectors: Floats, count: int) -> Found | None:
-        """Of the texts that the FAISS file has. None if the CPU must do it."""
-        if len(vectors) < _GPU_LEAST_QUERIES or count > _GPU_MOST_NEIGHBOURS:
-            return None
-        with self._lock:
-            if self._snapshot != session.meta.snapshot:
-                self._snapshot, self._index = session.meta.snapshot, None  # frees its memory
-                self._index = _gpu_index(session, vectors.shape[1])
-            return None if self._index is None else self._index.search(vectors, count)
-
-
-def _gpu_index(session: Session, size: int) -> faiss.Index | None:
-    if not faiss.get_num_gpus():
-        log.warning("FAISS is searching on the CPU. For the GPU, swap faiss-cpu for faiss-gpu.")
-        return None
-    try:
-        exact = snapshots.exact_index(session, size, session.meta.snapshot_end)
-        options = faiss.GpuMultipleClonerOptions()
-        options.useFloat16 = True  # as they are stored, so nothing is lost
-        return faiss.index_cpu_to_all_gpus(exact, options, ngpu=1)
-    except RuntimeError:
-        log.warning("The index does not fit on the GPU, so FAISS is searching on the CPU.")
-        return None
 
 
 def _search(

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
+from qindex.environment import Device
 from qindex.errors import DamagedError, QindexError
 from qindex.stores.session import Session
 
@@ -40,7 +41,7 @@ class Store(Protocol):
     def close(self) -> None: ...
 
 
-def store_at(location: Location, *, replica: str | None = None, on_gpu: bool = False) -> Store:
+def store_at(location: Location, *, replica: str | None = None, device: Device = "cpu") -> Store:
     """A bare name means indexes/NAME. Anything else is a PostgreSQL URL or a path."""
     if location == "":  # as a shell's unset variable gives
         raise QindexError("The index's name is empty. Give a name, a path or a PostgreSQL URL.")
@@ -54,8 +55,8 @@ def store_at(location: Location, *, replica: str | None = None, on_gpu: bool = F
     from qindex.stores.folder import FolderStore
 
     if isinstance(location, str) and location == Path(location).name and location != "..":
-        return FolderStore(Path("indexes", location), on_gpu)
-    return FolderStore(Path(location).expanduser(), on_gpu)
+        return FolderStore(Path("indexes", location), device)
+    return FolderStore(Path(location).expanduser(), device)
 
 
 def read_intact(store: Store, read: Callable[[Session], Read]) -> Read:
