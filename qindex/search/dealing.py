@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from qindex.model.matcher import Matcher
-from qindex.search.dedup import Member, PairScores
+from qindex.search.dedup import Member
+from qindex.search.pair_scores import PairScores
 from qindex.search.review import Kind, review_page
 from qindex.stores import review_queue
 from qindex.stores.review_queue import QueuedPair, ReviewQueue, Scan

@@ -62,7 +62,7 @@ def resolve(where: Where | None, session: Session) -> Filter:
 
 
 def _conditions(name: str, wanted: object, session: Session) -> Iterator[_Condition]:
-    column = _column(name, session.columns)
+    column = column_named(name, session.columns)
     for sign, given in (wanted if isinstance(wanted, Mapping) else {"=": wanted}).items():
         if sign not in _OPERATORS:
             raise _no_operator(str(sign))
@@ -82,7 +82,7 @@ def _parse(text: str, session: Session) -> _Condition:
     name, sign, value = found.groups()
     if sign not in _OPERATORS:
         raise _no_operator(sign)
-    return _Condition(_column(name.strip(), session.columns), sign, (value.strip(),))
+    return _Condition(column_named(name.strip(), session.columns), sign, (value.strip(),))
 
 
 def _no_operator(text: str) -> QindexError:
@@ -92,7 +92,7 @@ def _no_operator(text: str) -> QindexError:
     )
 
 
-def _column(name: str, columns: list[str]) -> str:
+def column_named(name: str, columns: list[str]) -> str:
     if name in columns:
         return name
     if name.rstrip().endswith(_STRAY_MARKS):  # or votes~=5 would be taken for votes=5
@@ -103,7 +103,7 @@ def _column(name: str, columns: list[str]) -> str:
     if header_key(name) == "id":
         return ID_FIELD
     choices = some_names(["id", *columns])
-    raise QindexError(f"The index has no column {name[:60]!r} to filter on. Use one of: {choices}.")
+    raise QindexError(f"The rows have no column {name[:60]!r}. Use one of: {choices}.")
 
 
 @cached_by_revision(16)

@@ -25,8 +25,11 @@ from qindex.model.registry import Encoder, Reranker
 from qindex.model.saved import SavedModel
 from qindex.model.sources import ModelSource, model_from
 from qindex.search import builder, changes, exports, filters
-from qindex.search.dedup import Group, PairScores, all_groups
+from qindex.search.dedup import Group, all_groups
+from qindex.search.keeping import keep_order
 from qindex.search.moderation import Moderation
+from qindex.search.pair_scores import PairScores, Scores
+from qindex.search.pools import IndexPool
 from qindex.search.queries import Post
 from qindex.search.ranking import Search
 from qindex.search.results import QueryResult
@@ -313,13 +316,22 @@ class Index:
             changes.remove(session, distinct)
         return distinct
 
-    def dedup(self, *, threshold: float | None = None, progress: bool = False) -> list[Group]:
+    def dedup(
+        self,
+        *,
+        threshold: float | None = None,
+        keep: str | None = None,
+        where: filters.Where | None = None,
+        progress: bool = False,
+    ) -> list[Group]:
         """Every group of two or more duplicates, the largest first."""
-        with (
-            self._store.reading() as session,
-            builder.progress_bar(session.counts().texts, progress) as advance,
-        ):
-            return all_groups(self._pair_scores(session, threshold), advance)
+        with self._store.reading() as session:
+            matcher, order = self._matcher_of(session), keep_order(keep, session)
+            pool = IndexPool(
+                session, changes.reader_of(session, matcher), filters.resolve(where, session)
+            )
+            scores = Scores(pool, matcher, matcher.threshold(threshold))
+            return all_groups(scores, order, progress)
 
     def export(self, file: str | os.PathLike[str], *, replace: bool = False) -> int:
         """Write the rows as a file that `build` reads back, and give their count."""

@@ -5,7 +5,8 @@ from typing import Literal, TypeAlias, get_args
 
 from qindex.errors import QindexError
 from qindex.model.matcher import in_doubt
-from qindex.search.dedup import Link, Member, PairScores, groups_around, ordered
+from qindex.search.dedup import Member, groups_around
+from qindex.search.pair_scores import Link, PairScores, ordered
 
 Kind: TypeAlias = Literal["doubtful", "groups"]
 
@@ -45,17 +46,15 @@ def _doubtful(scores: PairScores, seeds: list[int]) -> list[ReviewPair]:
 
 def _pair(scores: PairScores, link: Link, score: float) -> ReviewPair:
     one, other = (scores.session.rows_of(text_id, 1, {})[0] for text_id in link)
-    return ReviewPair(
-        Member(one.id, one.question, 1.0, one.answer),
-        Member(other.id, other.question, score, other.answer),
-    )
+    return ReviewPair(Member.of(one), Member.of(other, score, one.id))
 
 
 def _grouped(scores: PairScores, seeds: list[int]) -> list[ReviewPair]:
     pairs: dict[Link, ReviewPair] = {}
     for group in groups_around(scores, seeds):
-        rows, kept = scores.session.rows_by_id(group.ids), group.members[0]
-        for member in group.members:
+        rows, members = scores.session.rows_by_id(group.ids), {m.id: m for m in group.members}
+        for member in group.members[1:]:
+            kept = members[member.duplicate_of or group.keep]
             link = ordered(rows[kept.id].text_id, rows[member.id].text_id)
             if link[0] != link[1] and link not in scores.reviewed:
                 pairs.setdefault(link, ReviewPair(kept, member))

@@ -271,6 +271,19 @@ class Session(VerdictTable, TermTables):
             (StoredPart(at, id, bool(kind), shown), main) for at, id, kind, shown, main in found
         ]
 
+    def entries_where(self, where: Filter) -> list[int]:
+        """The ids of the main texts of the rows that meet it, in order."""
+        test, parameters = self.row_test(where)
+        sql = f"select distinct text from questions where {test} order by text"
+        return [text_id for (text_id,) in self.run(sql, *parameters)]
+
+    def wordings_where(self, where: Filter) -> list[tuple[int, int]]:
+        """For each wording of those rows, the id of the row's main text and its own."""
+        test, parameters = self.row_test(where)
+        sql = f"""select questions.text, parts.text from parts join questions using (position)
+                  where not fragment and {test}"""
+        return self.run(sql, *parameters) if self.format > 2 else []
+
     def main_text_ids(self, text_ids: Iterable[int]) -> set[int]:
         """Those of them that are some row's main text."""
         sql = f"""select number from texts where number {self.IN_LIST}
