@@ -13,7 +13,7 @@ from qindex.io.questions import read_questions
 from qindex.io.schema import Columns
 from qindex.model import torch_network
 from qindex.model.device import choose_device
-from qindex.search.builder import contents_of_corpus, fill
+from qindex.search.builder import contents_of_corpus, fill, wordings_to_keep
 from qindex.stores.store import store_at
 
 
@@ -32,7 +32,9 @@ def verdicts(matcher: Matcher, datasets: Path) -> dict[str, list[bool]]:
     with tempfile.TemporaryDirectory() as folder:
         store = store_at(Path(folder), device=matcher.device)
         with store.rebuilding() as draft:
-            fill(draft, contents_of_corpus(stored, matcher), progress=False)
+            fill(
+                draft, contents_of_corpus(stored, matcher, wordings_to_keep(store)), progress=False
+            )
         with Index(store, matcher) as index:
             found["Queries"] = [result.duplicate for result in index.query_many(asked)]
     return found

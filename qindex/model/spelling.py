@@ -19,6 +19,8 @@ TABLE_ROWS, TABLE_SIZE = 2**16, 96  # of the word vectors of a model with no bac
 _WORDS_KEPT = 50_000
 _CHARACTERS_COMPARED = 10_000
 _LONGEST_WORD = 64
+# For each byte, its bits as -1 and 1.
+_SIGNS = 2 * np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32) - 1
 
 
 def ngrams(word: str, lengths: Iterable[int] = (2, 3, 4)) -> list[bytes]:
@@ -75,13 +77,16 @@ class Speller(WordByWord):
     def __init__(self, idf: Floats, size: int) -> None:
         super().__init__(self._project)
         self._idf, self._size = idf, size
+        self._bits = lru_cache(maxsize=_WORDS_KEPT)(self._hash)  # most of a new word's are known
 
     def _project(self, word: str) -> Floats:
         found = ngrams(word)
-        hashes = b"".join(hashlib.shake_128(gram).digest(self._size // 8) for gram in found)
-        bits = np.unpackbits(np.frombuffer(hashes, dtype=np.uint8)).reshape(len(found), -1)
-        weights = self._idf[[zlib.crc32(gram) % IDF_BUCKETS for gram in found]]
-        return np.asarray(weights @ (2 * bits.astype(np.float32) - 1))
+        bits = np.frombuffer(b"".join(map(self._bits, found)), dtype=np.uint8)
+        weights = self._idf[np.fromiter(map(zlib.crc32, found), np.int64) % IDF_BUCKETS]
+        return np.asarray(weights @ _SIGNS.take(bits, axis=0).reshape(len(found), -1))
+
+    def _hash(self, gram: bytes) -> bytes:
+        return hashlib.shake_128(gram).digest(self._size // 8)
 
 
 def word_mask(sentences: Sequence[Sentence]) -> Floats:

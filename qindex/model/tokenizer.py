@@ -99,7 +99,7 @@ class Tokenizer:
         self.tokens = lru_cache(maxsize=_WORDS_KEPT)(self._tokens)
 
     def count(self, sentence: Sentence) -> int:
-        inside = min(MAX_TOKENS, sum(len(self.tokens(word)) for word in sentence))
+        inside = min(MAX_TOKENS, sum(map(len, map(self.tokens, sentence))))
         return len(self._before) + inside + len(self._after)
 
     def frequent(self, sentences: Sequence[Sentence]) -> list[int]:
@@ -108,20 +108,25 @@ class Tokenizer:
         return sorted(id for id, count in counts.items() if count >= _FREQUENT)
 
     def batch(self, sentences: Sequence[Sentence]) -> TokenBatch:
-        length = max(map(self.count, sentences))
-        ids = np.zeros((len(sentences), length), dtype=np.int64)
-        mask = np.zeros_like(ids)
-        averaging = np.zeros((len(sentences), max(map(len, sentences)), length), dtype=np.float32)
-        for row, sentence in enumerate(sentences):
-            framed = list(self._before)
-            for place, word in enumerate(sentence):
-                room = len(self._before) + MAX_TOKENS - len(framed)
-                if tokens := self.tokens(word)[:room]:
-                    averaging[row, place, len(framed) : len(framed) + len(tokens)] = 1 / len(tokens)
-                    framed += tokens
-            framed += self._after
-            ids[row, : len(framed)] = framed
-            mask[row, : len(framed)] = 1
+        words = list(map(self.tokens, chain(*sentences)))
+        counts = np.fromiter(map(len, sentences), np.int64)
+        sizes = np.fromiter(map(len, words), np.int64)
+        inside = np.fromiter(chain(*words), np.int64)
+        # For each token: its word, its sentence, and its place there.
+        word = np.repeat(np.arange(len(words)), sizes)
+        row = np.repeat(np.arange(len(sentences)), counts)[word]
+        place = np.arange(len(row)) - np.searchsorted(row, row)
+        inside, word, row, place = (each[place < MAX_TOKENS] for each in (inside, word, row, place))
+        start = len(self._before)
+        ends = start + np.bincount(row, minlength=len(sentences))[:, None]
+
+        ids = np.zeros((len(sentences), ends.max() + len(self._after)), dtype=np.int64)
+        ids[:, :start], ids[row, start + place] = self._before, inside
+        np.put_along_axis(ids, ends + np.arange(len(self._after)), self._after, axis=1)
+        mask = (np.arange(ids.shape[1]) < ends + len(self._after)).astype(np.int64)
+        averaging = np.zeros((len(sentences), counts.max(), ids.shape[1]), dtype=np.float32)
+        first_words = counts.cumsum() - counts
+        averaging[row, word - first_words[row], start + place] = 1 / np.bincount(word)[word]
         return TokenBatch(ids, mask, averaging)
 
     def _tokens(self, word: str) -> list[int]:
