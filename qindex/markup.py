@@ -53,7 +53,8 @@ def plain_text(source: str) -> str:
 def own_lines(source: str) -> list[Line]:
     """What its writer has to say: without quoted replies or a signature, unless that is all."""
     source = _BBCODE_QUOTE.sub(r"\n\n<\1blockquote>\n\n", source)
-    lines = list(_lines(re.sub(r"(?m)^-- ?\r?$", r"\n--\n", source), quotes=False))
+    spaced = re.sub(r"(?m)^-- ?\r?$", r"\n--\n", source)  # or Markdown makes a heading of it
+    lines = list(_lines(spaced, quotes=False))
     ends = (at for at, line in enumerate(lines) if at and _ends_message(line))
     return lines[: next(ends, None)] or list(_lines(source, quotes=True))
 

@@ -11,6 +11,8 @@ from collections.abc import Callable
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
+from qindex import markup
+
 MAX_WORDS = 128
 _MAX_WORD_LENGTH = 64
 _TEMPLATE_WORDS, _TEMPLATE_WORDS_KEPT = 30, 8
@@ -103,10 +105,13 @@ def normalise(question: str) -> str:
 
     >>> normalise("كَيـف أطبخ الأرز؟") == normalise("كيف&nbsp;اطبخ الارز ?")
     True
+    >>> normalise("<p>ما <b>هذا</b>؟</p>"), normalise("ما <b>؟")
+    ('ما هذا', 'ما < b >')
     >>> normalise("10² + 5!")
     '10 ^ 2 + 5 !'
     """
-    text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]};"), question)
+    text = markup.plain_text(question) if markup.is_html(question) else question
+    text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]};"), text)
     text = _FRACTION.sub(r" \g<0>", _POWER.sub(r"^\g<0>", text)).translate(_HONORIFICS)
     text = _DRAWN_OUT.sub(r"\1", fold(text).translate(_KEYBOARD_LETTERS))
     spaced = split_punctuation(_EMOJI.sub(r" \1 ", _SKIN_TONE.sub("", text)))

@@ -119,6 +119,13 @@ def test_an_index_holds_what_was_meant(model, place, small_limits, filler):
             self.meant = Meant(verdicts=self.meant.verdicts)
             self.meant.add(rows)
 
+        @rule(rows=ROWS)
+        def sync(self, rows):
+            self.index.sync(as_files(rows, "jsonl"), force=True)
+            self.meant = Meant()
+            self.meant.add(rows)
+            self.meant.verdicts = {frozenset(two): same for *two, same in self.index.verdicts()}
+
         @rule()
         def back_up(self):
             self.index.copy("backup", replace=True).close()
@@ -134,6 +141,7 @@ def test_an_index_holds_what_was_meant(model, place, small_limits, filler):
 
         @invariant()
         def a_search_finds_every_row_once(self):
+            ids = (id for m in self.index.query("أين", k=200) for id in (m.id, *m.copies))
             found = [
                 (
                     m.id if m.question in NAMED else "",
@@ -141,7 +149,7 @@ def test_an_index_holds_what_was_meant(model, place, small_limits, filler):
                     m.answer or "",
                     m.metadata.get("topic", ""),
                 )
-                for m in self.index.query("أين", k=200)
+                for m in map(self.index.get, ids)
             ]
             meant = [
                 (r.get("id", ""), r["question"], r["answer"], r["topic"]) for r in self.meant.rows()
