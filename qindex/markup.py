@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from html import escape
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -13,7 +14,8 @@ _BLOCKS = (
     "p|div|li|ul|ol|dl|dt|dd|tr|td|th|table|h1|h2|h3|h4|h5|h6|pre|blockquote|aside|section|"
     "article|header|footer|details|summary|figure|figcaption|body|html"
 )
-_CLOSING_TAG = re.compile(rf"[^>\s]\s*</(?:{_INLINE}|{_BLOCKS})>|<br\s*/?>|<(?:img|a) \w+=", re.I)
+_CLOSING_TAG = re.compile(rf"[^>\s]\s*</(?:{_INLINE}|{_BLOCKS})>", re.I)
+_LONE_TAG = re.compile(r"<br\s*/?>|<img \w+=|</blockquote>", re.I)
 _OPENS_WITH_TAG = re.compile(rf"\s*<(?:!--|!doctype|(?:{_BLOCKS})[\s>])", re.I)
 _MARKDOWN = re.compile(r"[*_`#>\[|&~\\]|^\s*(?:[-+=]|\d+[.)] )|^(?: {4}|\t)", re.M)
 _BBCODE_QUOTE = re.compile(r"\[(/?)quote(?:[= ][^\]\n]{0,200})?\]", re.I)
@@ -32,6 +34,7 @@ _ERROR = re.compile(
     r"|could not|unable to|خطأ|فشل|تعذر",
     re.I,
 )
+_MOST_TAGS = 10_000  # more are read as text: nested, they would take quadratic time
 _CODE_MARK = "\ue000"  # of private use, to carry a line's kind through the parser
 
 
@@ -95,7 +98,7 @@ def _words_of_html(html: str, quotes: bool) -> str:
         reply = node.tag != "blockquote" or node.attributes.get("type") == "cite"
         if reply or not _ERROR.search(node.text()):  # people quote error messages too
             node.remove()
-    for node in reversed(page.css("pre")):
+    for node in page.css("pre:not(pre pre)"):
         node.replace_with("\n" + node.text().replace("\n", f"{_CODE_MARK}\n") + f"{_CODE_MARK}\n")
     for node in page.css(f"br, hr, {_BLOCKS.replace('|', ', ')}"):
         if node.tag not in ("html", "body"):
@@ -105,9 +108,11 @@ def _words_of_html(html: str, quotes: bool) -> str:
 
 
 def _as_html(source: str) -> str:
+    if source.count("<") > _MOST_TAGS:
+        return escape(source)
     if _OPENS_WITH_TAG.match(source) and re.search(r"</\w+>|<br", source):
         return source
-    return str(_markdown(is_html(source) or "</blockquote>" in source).render(source))
+    return str(_markdown(is_html(source) or bool(_LONE_TAG.search(source))).render(source))
 
 
 @cache

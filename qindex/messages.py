@@ -50,7 +50,7 @@ _CONNECTIVES = _AND | set(
         "لان لاني لانه لانو عشان علشان حيت اصل بس لكن انا احنا علما because since but so i"
     ).split()
 )
-_SENTENCE = re.compile(r".+?(?:[?؟!]+|[.۔…]+(?=\s)|$)")
+_SENTENCE = re.compile(r".+?(?:[?؟!]+|[.۔…](?=\s)|$)")
 _COMMA = re.compile(r"(?<=[,،؛;:])\s")
 _WORD = re.compile(r"[^\W_]+")
 

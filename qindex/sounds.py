@@ -56,6 +56,7 @@ _ALSO_ENGLISH = {
     "ana",
     "hal",
 }
+_ENGLISH = {"the", "is", "are", "to", "of", "for", "my", "i", "how", "what", "can", "does", "with"}
 _DIGIT_AS_LETTER = re.compile(r"[a-z]*(?:[235679][aeiou][a-z]|[a-z][235679][a-z]|[aeiou][37]$)\w*")
 
 
@@ -70,6 +71,7 @@ def is_arabizi(words: list[str]) -> bool:
         word not in _ALSO_ENGLISH and (word in _ARABIZI or bool(_DIGIT_AS_LETTER.fullmatch(word)))
         for word in latin
     )
+    sure -= sum(word in _ENGLISH for word in latin)
     return sure >= max(1, len(latin) / 8) and 2 * len(latin) > sum(map(str.isalnum, words))
 
 

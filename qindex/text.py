@@ -110,7 +110,7 @@ def normalise(question: str) -> str:
     >>> normalise("10² + 5!")
     '10 ^ 2 + 5 !'
     """
-    text = markup.plain_text(question) if markup.is_html(question) else question
+    text = (markup.is_html(question) and markup.plain_text(question)) or question
     text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]};"), text)
     text = _FRACTION.sub(r" \g<0>", _POWER.sub(r"^\g<0>", text)).translate(_HONORIFICS)
     text = _DRAWN_OUT.sub(r"\1", fold(text).translate(_KEYBOARD_LETTERS))
