@@ -17,7 +17,7 @@ _BLOCKS = (
 _CLOSING_TAG = re.compile(rf"[^>\s]\s*</(?:{_INLINE}|{_BLOCKS})>", re.I)
 _LONE_TAG = re.compile(r"<br\s*/?>|<img \w+=|</blockquote>", re.I)
 _OPENS_WITH_TAG = re.compile(rf"\s*<(?:!--|!doctype|(?:{_BLOCKS})[\s>])", re.I)
-_MARKDOWN = re.compile(r"[*_`#>\[|&~\\]|^\s*(?:[-+=]|\d+[.)] )|^(?: {4}|\t)", re.M)
+_MARKDOWN = re.compile(r"[*_`#>\[|&~\\]|^ {0,3}(?:[-+=]|\d+[.)] )|^(?: {4}|\t)", re.M)
 _BBCODE_QUOTE = re.compile(r"\[(/?)quote(?:[= ][^\]\n]{0,200})?\]", re.I)
 _EMOJI_CODE = re.compile(r"(?<!\S):[a-z][a-z0-9_+-]{1,30}:(?:t\d:)?(?!\S)")
 
