@@ -119,6 +119,10 @@ def serve(
         str, Option(metavar="PATH", help="The sub-path under which a proxy serves it.")
     ] = "",
     queue: Annotated[int, Option(min=1, help="Requests that may wait; more get 503.")] = 128,
+    keep_unanswered: Annotated[
+        float | None,
+        Option(metavar="DAYS", help="Keep questions that found no answer, for /unanswered."),
+    ] = None,
     replica: Annotated[
         str | None, Option(envvar="QINDEX_REPLICA", metavar="URL", help="PostgreSQL, for reads.")
     ] = None,
@@ -141,4 +145,5 @@ def serve(
             names=allow_host or (),
             root_path=root_path,
             queue=queue,
+            unanswered_days=keep_unanswered,
         )

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from qindex.model.matcher import Matcher
-from qindex.search.dedup import Member
 from qindex.search.pair_scores import PairScores
-from qindex.search.review import Kind, review_page
+from qindex.search.review import Kind, ReviewPair, review_page
 from qindex.stores import review_queue
 from qindex.stores.review_queue import QueuedPair, ReviewQueue, Scan
-from qindex.stores.session import Session, StoredRow
+from qindex.stores.rows import StoredRow
+from qindex.stores.session import Session
 from qindex.stores.store import Store
 from qindex.stores.verdicts import verdict_keys
 
@@ -84,12 +84,6 @@ class Dealer:
             matcher = self._matcher_of(session)
             scores = PairScores(session, matcher, matcher.threshold())
             page = review_page(scores, kind, scan.next_text)
-        found = [
-            QueuedPair(
-                *_keys(each.first, each.second), each.first.id, each.second.id, each.second.score
-            )
-            for each in page.pairs
-        ]
         after = end if page.next is None else page.next
         with self._writing() as session:
             queue = ReviewQueue(session, kind)
@@ -102,7 +96,7 @@ class Dealer:
                 return  # another server was quicker, or the index is no longer the same
             if not now.reached:
                 queue.clear()
-            queue.add(found)
+            queue.add(map(_queued, page.pairs))
             queue.set_scan(scan._replace(next_text=after, reached=max(after, now.reached)))
 
     def release(self, holder: str) -> None:
@@ -144,13 +138,14 @@ def _progress(session: Session, queue: ReviewQueue, scan: Scan) -> Progress:
     return Progress(judged, skipped, left, scan.reached / end if end else 1.0, wanted)
 
 
+def _queued(pair: ReviewPair) -> QueuedPair:
+    keys = verdict_keys(pair.first.asked, pair.second.asked)
+    return QueuedPair(*keys, pair.first.id, pair.second.id, pair.second.score)
+
+
 def _as_it_stands(session: Session, pair: QueuedPair) -> DealtPair | None:
     """None if a row's question has changed since it was queued."""
     rows = session.rows_by_id([pair.id1, pair.id2])
     first, second = rows[pair.id1], rows[pair.id2]
-    same = _keys(first, second) == pair[:2]
+    same = verdict_keys(first.asked, second.asked) == pair[:2]
     return DealtPair(pair.id, first, second, pair.score) if same else None
-
-
-def _keys(first: StoredRow | Member, second: StoredRow | Member) -> tuple[str, str]:
-    return verdict_keys(first.question, second.question)

@@ -36,6 +36,7 @@ from qindex.search.results import QueryResult
 from qindex.search.retrieval import CANDIDATES
 from qindex.search.review import Kind, ReviewPage, review_page
 from qindex.search.sync import Sync
+from qindex.search.unanswered import Unanswered
 from qindex.search.verdicts import Verdicts, checked_verdict
 from qindex.stores.session import Session
 from qindex.stores.store import ExposingStore, Location, Store, store_at
@@ -152,6 +153,10 @@ class Index:
     @property
     def moderation(self) -> Moderation:
         return Moderation(self._store, self._matcher_of)
+
+    @property
+    def unanswered(self) -> Unanswered:
+        return Unanswered(self._store, self._matcher_of)
 
     def exposing(self, columns: Collection[str]) -> Self:
         """The same index for a server, whose reads know of no metadata but these columns."""

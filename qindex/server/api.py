@@ -25,6 +25,7 @@ Matches = Annotated[int, Field(ge=1, le=limits.SERVED_MATCHES)]
 Threshold = Annotated[float, Field(ge=0, le=1)]
 _Value = str | bool | int | float | None
 _Values = _Value | list[_Value]
+_TYPING = "The question is unfinished, so it is not kept if it finds nothing"
 _CONDITIONS = "COLUMN=VALUE, or with one of != < <= > >=, on the id or an exposed column"
 
 
@@ -63,6 +64,7 @@ class Search(BaseModel):
     q: Text = ""
     body: Text | None = Field(None, description="Of a post, whose title is then q")
     html: bool = Field(False, description="Give each match its answer sanitised, as answer_html")
+    typing: bool = Field(False, description=_TYPING)
     k: Matches = 5
     threshold: Threshold | None = None
     where: str | list[str] | dict[str, _Values | dict[str, _Values]] | None = Field(
@@ -158,22 +160,29 @@ async def metrics(work: Worker) -> Response:
 @readers.get("/search", response_model=QueryResult, responses=problems(422, 503))
 async def search(
     work: Worker,
+    request: Request,
     q: Text,
     k: Matches = 5,
     threshold: Threshold | None = None,
     where: Annotated[
         list[str] | None, Query(description=_CONDITIONS, max_length=limits.SERVED_FILTER_VALUES)
     ] = None,
+    typing: Annotated[bool, Query(description=_TYPING)] = False,
 ) -> Any:
     """As `qindex query --json`, with only the exposed metadata."""
-    return Json(await work.search(Post(q, ""), k, threshold, where))
+    result = await work.search(post := Post(q, ""), k, threshold, where)
+    if not (result.duplicate or typing):
+        request.app.state.keeper.keep_if_wanted(post)
+    return Json(result)
 
 
 @readers.post("/search", response_model=QueryResult, responses=problems(413, 422, 503))
-async def search_by_body(work: Worker, asked: Search) -> Any:
+async def search_by_body(work: Worker, request: Request, asked: Search) -> Any:
     """As GET, but a proxy neither logs the question nor refuses it as too long a URL."""
     post = Post(asked.q, asked.body or "")
     result = await work.search(post, asked.k, asked.threshold, asked.where)
+    if not (result.duplicate or asked.typing or asked.html):  # the pages say when one is finished
+        request.app.state.keeper.keep_if_wanted(post)
     return Json(await work.quick_read(lambda: _with_html(result)) if asked.html else result)
 
 

@@ -12,18 +12,26 @@ from starlette.middleware import Middleware
 
 from qindex.errors import QindexError
 from qindex.search.index import Index
-from qindex.server import api, middleware, replies, review_api
+from qindex.server import api, middleware, replies, review_api, unanswered_api
+from qindex.server.keeper import Keeper
 from qindex.server.metrics import Metrics
 from qindex.server.settings import Settings
 from qindex.server.work import Work
 
 _STATIC = Path(__file__).parent / "static"
-_FILES = {"/": "ask.html", "/review": "review.html", "/embed.js": "embed.js"}
+_FILES = {
+    "/": "ask.html",
+    "/review": "review.html",
+    "/unanswered": "unanswered.html",
+    "/embed.js": "embed.js",
+}
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
-_FOR_WRITERS = api.moderators, review_api.router
+_FOR_READERS = api.readers, unanswered_api.visitors
+_FOR_WRITERS = api.moderators, review_api.router, unanswered_api.owner
+_ROUTERS = api.anyone, *_FOR_READERS, *_FOR_WRITERS
 _PATHS = {
     *_FILES.keys() - {"/"},
-    *(route.path for router in (api.anyone, api.readers, *_FOR_WRITERS) for route in router.routes),  # type: ignore[attr-defined]
+    *(route.path for router in _ROUTERS for route in router.routes),  # type: ignore[attr-defined]
     "/openapi.json",
     "/static",
 }
@@ -58,12 +66,14 @@ def create_app(index: Index, settings: Settings) -> FastAPI:
     )
     app.state.settings = settings
     app.state.work = Work(index.exposing(settings.exposed), settings.queue, metrics)
+    app.state.keeper = Keeper(index.unanswered, settings)
     app.include_router(api.anyone)
-    app.include_router(
-        api.readers,
-        dependencies=[Depends(api.may_read)] if settings.private else None,
-        responses=replies.problems(401) if settings.private else None,
-    )
+    for router in _FOR_READERS:
+        app.include_router(
+            router,
+            dependencies=[Depends(api.may_read)] if settings.private else None,
+            responses=replies.problems(401) if settings.private else None,
+        )
     for router in _FOR_WRITERS:
         app.include_router(
             router,

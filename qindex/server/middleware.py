@@ -68,12 +68,12 @@ def sub_path(app: ASGIApp, root: str, paths: Collection[str]) -> ASGIApp:
 
 
 def cors(app: ASGIApp, settings: Settings) -> ASGIApp:
-    """Other sites' pages may read, which by POST is only to search or explain."""
+    """Other sites' pages may read, and by POST also say what found no answer."""
     reading = CORSMiddleware(app, settings.origins, ["GET"], ["Authorization"])
     searching = CORSMiddleware(app, settings.origins, ["GET", "POST"], ["Authorization"])
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        await (searching if scope["path"] in ("/search", "/explain") else reading)(
+        await (searching if scope["path"] in ("/search", "/explain", "/unanswered") else reading)(
             scope, receive, send
         )
 

@@ -50,7 +50,7 @@ async def on_qindex_error(request: Request, error: QindexError) -> Json:
         return Json(Problem(str(error)), 404 if isinstance(error, NotFoundError) else 400)
     detail = str(error)
     if not isinstance(error, BusyError):  # it names paths and hosts, which are the operator's own
-        _log_seldom(detail)
+        log_seldom(detail)
         detail = "The index cannot be used just now. The server's log has the cause."
     return Json(Problem(detail), 503, {"Retry-After": "1"})
 
@@ -67,6 +67,6 @@ async def on_server_error(request: Request, error: Exception) -> Json:
 
 
 @cached(TTLCache(maxsize=16, ttl=10))
-def _log_seldom(cause: str) -> None:
+def log_seldom(cause: str) -> None:
     """In an outage, every request has the same one."""
     log.warning("%s", cause)

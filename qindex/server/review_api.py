@@ -12,8 +12,8 @@ from qindex.search.moderation import ConflictError
 from qindex.search.review import Kind, ReviewPage
 from qindex.server.api import Text, Worker
 from qindex.server.replies import Json, problems
+from qindex.server.shown import Shown
 from qindex.server.work import Work
-from qindex.stores.session import StoredRow
 from qindex.stores.verdicts import VerdictRecord
 
 _ID = r"^[\w-]{1,64}$"
@@ -72,22 +72,10 @@ class Holding(BaseModel):
 
 
 @dataclass(frozen=True)
-class Side:
-    id: str
-    question: str
-    answer: str | None
-    asked: str  # what a verdict on it is given with
-
-    @classmethod
-    def of(cls, row: StoredRow) -> "Side":
-        return cls(row.id, row.question, row.answer, row.question)
-
-
-@dataclass(frozen=True)
 class Dealt:
     id: str
-    first: Side
-    second: Side
+    first: Shown
+    second: Shown
     score: float
 
 
@@ -173,7 +161,7 @@ async def deal(work: Worker, id: PathId, holding: Holding) -> Hand:
     hand = await work.write(
         lambda: work.index.moderation.dealer.deal(holding.kind, id, holding.pairs)
     )
-    pairs = [Dealt(p.id, Side.of(p.first), Side.of(p.second), p.score) for p in hand.pairs]
+    pairs = [Dealt(p.id, Shown.of(p.first), Shown.of(p.second), p.score) for p in hand.pairs]
     return Hand(pairs, hand.progress)
 
 

@@ -1,5 +1,6 @@
 """Starting a server."""
 
+import asyncio
 import ipaddress
 import logging
 import os
@@ -16,6 +17,7 @@ from qindex.io.roles import header_key
 from qindex.search.index import Index
 from qindex.server.app import create_app
 from qindex.server.connections import Connection
+from qindex.server.keeper import Keeper
 from qindex.server.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -28,8 +30,10 @@ _ACCEPTED_AT_ONCE = 16
 
 class Server(uvicorn.Server):
     def __init__(self, index: Index, settings: Settings) -> None:
+        app = create_app(index, settings)
+        self._keeper: Keeper = app.state.keeper
         config = uvicorn.Config(
-            create_app(index, settings),
+            app,
             http=Connection,
             ws="none",
             lifespan="off",
@@ -47,6 +51,12 @@ class Server(uvicorn.Server):
         # out of files. So it is told of a short one, and the kernel keeps a long one.
         for listener in sockets or ():
             listener.listen(_BACKLOG)
+        self._sweeping = asyncio.create_task(self._keeper.sweep())
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._sweeping.cancel()
+        await super().shutdown(sockets)
+        await self._keeper.close()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         if self.should_exit and sig == signal.SIGINT:
@@ -66,6 +76,7 @@ def serve(
     names: Sequence[str],
     root_path: str,
     queue: int,
+    unanswered_days: float | None,
 ) -> None:
     """Until SIGINT or SIGTERM, and then until the open requests are answered."""
     token = os.environ.get("QINDEX_TOKEN", "").strip()
@@ -83,6 +94,7 @@ def serve(
             [address, *names] if local or names else ["*"],
             root_path,
             queue,
+            unanswered_days,
         )
         server = Server(index, settings)
         index.query("ready")  # so that the first visitor does not wait for the model to load
@@ -91,6 +103,10 @@ def serve(
         if not token:
             log.info("The token for this run is %s. To keep one, set QINDEX_TOKEN.", settings.token)
             log.info("Review at %sreview#token=%s", url, settings.token)
+        if unanswered_days:
+            log.info(
+                "Unanswered questions are kept for %g days, at %sunanswered", unanswered_days, url
+            )
         if private and not read_token:
             log.info(
                 "The token for reading alone is %s. To keep one, set QINDEX_READ_TOKEN.",

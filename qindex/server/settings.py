@@ -11,6 +11,7 @@ import idna
 from qindex.errors import QindexError
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+_MOST_DAYS = 3650
 
 
 @dataclass
@@ -35,6 +36,11 @@ class Settings:
             raise QindexError(
                 "QINDEX_READ_TOKEN is the same as QINDEX_TOKEN, so every reader could write. "
                 "Give it another value."
+            )
+        if self.unanswered_days is not None and not 0 < self.unanswered_days <= _MOST_DAYS:
+            raise QindexError(
+                f"Cannot keep questions for {self.unanswered_days:g} days. "
+                f"Give --keep-unanswered a number over 0, and up to {_MOST_DAYS:,}."
             )
         self.origins = list(map(_origin, self.origins))
         self.hosts = list(map(_host, ["localhost", "127.0.0.1", "::1", *self.hosts]))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from pgvector import HalfVector
+from psycopg import errors
 
 from qindex.stores.postgres_server import Connection
 from qindex.stores.rows import ID_FIELD, Cells, Filter
@@ -40,6 +41,15 @@ class PostgresSession(Session):
 
     def listed(self, values: Iterable[object]) -> list[object]:
         return list(values)
+
+    def empty(self, table: str) -> None:
+        """Only truncating frees the file at once. But it must not wait behind a backup."""
+        try:
+            with self.connection.transaction():
+                self.run(f"lock {table} nowait")
+                self.run(f"truncate {table}")
+        except (errors.LockNotAvailable, errors.InsufficientPrivilege):
+            super().empty(table)
 
     def pack(self, vectors: Floats) -> Iterable[HalfVector]:
         return map(HalfVector, vectors)

@@ -20,3 +20,7 @@ class Sql(ABC):
     @abstractmethod
     def listed(self, values: Iterable[object]) -> object:
         """As the parameter of `IN_LIST`."""
+
+    def empty(self, table: str) -> None:
+        """Nothing of its rows is left on the disk: SQLite zeroes the pages that it frees."""
+        self.run(f"delete from {table}")

@@ -33,7 +33,7 @@ def scanned(index, kind):
 
 
 def judge(index, pair, duplicate):
-    index.moderation.change(pair.id, (pair.first.question, pair.second.question), duplicate, "Ali")
+    index.moderation.change(pair.id, (pair.first.asked, pair.second.asked), duplicate, "Ali")
 
 
 def offered(index, kind):

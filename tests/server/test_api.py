@@ -195,6 +195,10 @@ def test_an_unknown_host_and_a_lost_index_are_described_too(serve, model, tmp_pa
         "PUT /review/hands/1",
         "PUT /review/changes/1",
         "DELETE /review/skips",
+        "GET /unanswered/groups",
+        "POST /unanswered/wordings",
+        "POST /unanswered/entries",
+        "POST /unanswered/dismissals",
     ],
 )
 def test_moderating_needs_the_token_for_writing(client, private, route):

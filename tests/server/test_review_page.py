@@ -167,6 +167,19 @@ def test_an_earlier_verdict_is_found_changed_and_deleted(page, url, index, axe):
     assert not axe(page)
 
 
+def test_a_verdict_on_two_posts_is_on_their_bodies_too(page, serve, model):
+    bodies = [f"<p><b>{question}</b></p>{MARKUP}" for question in QUESTIONS[:2]]
+    posts = [{"question": "help please", "body": body, "url": "/t/1"} for body in bodies]
+    with Index.build(posts, "posts", model=model) as index:
+        shown(begin(page, serve(index).base_url))
+        expect(page.locator("#pair .body b")).to_have_text(QUESTIONS[:2])
+        expect(page.locator("#pair img")).to_have_count(0)
+        expect(page.locator("#pair a[href$='/t/1']")).to_have_count(2)
+        page.click("#different")
+        counts(page, judged=1, left=0)
+        assert index.verdicts() == [(*(f"help please\n\n{body}" for body in bodies), False)]
+
+
 def test_it_works_under_a_sub_path_with_no_storage_in_either_language(page, serve, index, axe):
     client = serve(index, read_token=READ_TOKEN, root_path="/faq")
     page.add_init_script(BLOCK_STORAGE)

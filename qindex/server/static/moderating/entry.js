@@ -4,7 +4,7 @@ import { element, webAddress, written } from "../shared/dom.js";
 
 /** Its body and its answer, where it has them. */
 export function contentsOf(entry) {
-  const body = answerOf({ answer: entry.body, answer_html: entry.body_html });
+  const body = answerOf({ answer_html: entry.body_html });
   body?.classList.add("body");
   return [body, answerOf(entry)];
 }
