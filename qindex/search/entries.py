@@ -71,7 +71,7 @@ class Reader:
         self, question: str, body: str | None = None, wordings: Iterable[str] = ()
     ) -> tuple[str, list[Part]]:
         """The main text, which for a post is its title and its body together, and the parts."""
-        parts = [Part(self.normalise(wording), wording, False) for wording in wordings]
+        parts = [Part(self.texts_of(wording)[-1], wording, False) for wording in wordings]
         said = self.sentences(body) if body else []
         title = [question] if said and not messages.is_vague(question) else []
         if text := self._joined(title, said) if said else "":
