@@ -95,6 +95,7 @@ models/fine-tuned/model.safetensors: models/data
 
 benchmarks: $(READY) models/fine-tuned/model.safetensors
 	$(BIN)/python -m benchmarks.quality $(DATASETS)
+	$(BIN)/python -m benchmarks.sites $(DATASETS)
 	$(BIN)/python -m benchmarks.overlap
 	$(BIN)/python -m benchmarks.adaptation $(DATASETS)
 	$(BIN)/python -m benchmarks.agreement $(DATASETS)
@@ -104,6 +105,7 @@ benchmarks: $(READY) models/fine-tuned/model.safetensors
 	$(BIN)/python -m benchmarks.kills
 	$(BIN)/python -m benchmarks.moderation
 	$(BIN)/python -m benchmarks.scale $(DATASETS)
+	$(BIN)/python -m benchmarks.upkeep $(DATASETS)
 	$(BIN)/python -m benchmarks.fast $(DATASETS)
 	$(BIN)/python -m benchmarks.stores $(DATASETS)
 	$(BIN)/python -m benchmarks.serving $(DATASETS)

@@ -132,7 +132,7 @@ def ids_in(folder):
 @pytest.fixture
 def samples():
     Path("data/groups/train").mkdir(parents=True)
-    for file in (SAMPLE, PAIRS):
+    for file in (SAMPLE, PAIRS, SAMPLE.with_name("sample_posts.csv")):
         shutil.copy(file, "data")
     groups = [(text.format(dish), n) for n, dish in enumerate(tiny.DISHES) for text in tiny.HOW]
     tiny.write_csv(Path("data/groups/train/dishes.csv"), ["question", "group"], groups)

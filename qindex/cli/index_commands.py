@@ -228,7 +228,9 @@ def copy(
 
 
 def export(
-    file: Annotated[Path, Argument(help="It ends in .csv, .tsv, .xlsx, .json or .jsonl.")],
+    file: Annotated[
+        Path, Argument(help="It ends in .csv, .tsv, .xlsx, .json, .jsonl or .parquet.")
+    ],
     index: IndexOption = "default",
     replace: ReplaceOption = False,
     as_json: JsonOption = False,

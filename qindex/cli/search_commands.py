@@ -20,7 +20,7 @@ from qindex.cli.options import (
     ThresholdOption,
 )
 
-_FILE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl")
+_FILE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".parquet", ".gz")
 
 
 def query(
