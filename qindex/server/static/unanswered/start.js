@@ -60,6 +60,7 @@ function summaryOf({ total, days }) {
 function draw() {
   const { listing, loading, failed, limit } = state;
   $("summary").textContent = listing ? summaryOf(listing) : loading ? say("loading") : "";
+  $("published").hidden = !listing?.total;
   $("off").hidden = listing?.days !== null;
   $("trouble").hidden = !failed;
   $("more").hidden = !(listing?.total > listing?.groups.length && limit < MOST);

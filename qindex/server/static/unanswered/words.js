@@ -7,6 +7,10 @@ export const WORDS = {
     en: "Groups waiting: {count}, the most asked first.",
   },
   keptFor: { ar: "مدة حفظ السؤال: {days}.", en: "A question is kept for {days}." },
+  published: {
+    ar: "ما تضيفه من صياغات يراه كل زائر، فاستبعد ما فيه بيانات شخصية.",
+    en: "Any visitor can read the wordings that you add, so leave out what is personal.",
+  },
   off: {
     ar: "لا يحفظ هذا الخادم ما يكتبه الزوار. ليحفظه ثلاثين يومًا، شغّله هكذا:",
     en: "This server keeps nothing that visitors type. To keep it for 30 days, start it so:",
