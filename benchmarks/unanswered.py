@@ -2,14 +2,15 @@
 
 A random half of a desk's traffic is searched, and what finds no duplicate is kept. The labels stand
 in for the owner, who takes the top group each time, and ticks its wordings of the commonest label.
-The other half is measured before and after.
+The other half is measured before and after. More wordings can only add false alarms, so it is
+measured once more, at the threshold that gives no more of them than before.
 """
 
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import pandas as pd
 import typer
@@ -22,7 +23,16 @@ from qindex.search.queries import Post
 from qindex.server.unanswered_api import SHOWN_WORDINGS
 
 _WRITTEN = "camping", "gym", "photography", "weddings"
-_MEASURES = "Found", "False alarms", "Wrong entry"
+
+
+class Outcome(NamedTuple):
+    found: float  # of the messages that have a label
+    alarm_scores: pd.Series  # the highest of each message that no entry answers
+    threshold: float
+
+    @property
+    def false_alarms(self) -> float:
+        return float((self.alarm_scores >= self.threshold).mean())
 
 
 def desks(datasets: Path) -> Iterator[tuple[str, Desk]]:
@@ -60,18 +70,20 @@ def decide(index: Index, traffic: pd.DataFrame, label_of: dict[str, str]) -> Non
         label_of[made] = label
 
 
-def outcomes(index: Index, traffic: pd.DataFrame, label_of: dict[str, str]) -> pd.DataFrame:
-    """For each message, whether each measure came true, or nothing where it does not apply."""
-    rows, covered = [], set(label_of.values())
-    for label, found in zip(traffic.group, index.query_many(traffic.question), strict=True):
-        right = found.duplicate and label_of[found[0].id] == label
-        alarm = any(match.duplicate for match in found)
-        wrong = found.duplicate and not right
-        rows.append([right if label else None, None if label in covered else alarm, wrong])
-    return pd.DataFrame(rows, columns=list(_MEASURES), dtype=float)
+def measure(
+    index: Index, traffic: pd.DataFrame, label_of: dict[str, str], threshold: float
+) -> Outcome:
+    right, alarm_scores, covered = [], [], set(label_of.values())
+    results = index.query_many(traffic.question, threshold=threshold)
+    for label, found in zip(traffic.group, results, strict=True):
+        if label:
+            right.append(found.duplicate and label_of[found[0].id] == label)
+        if label not in covered:
+            alarm_scores.append(max((match.score for match in found), default=0))
+    return Outcome(sum(right) / len(right), pd.Series(alarm_scores), threshold)
 
 
-def trial(desk: Desk, model: str, decisions: int, no_help: bool) -> pd.DataFrame:
+def trial(desk: Desk, model: str, decisions: int, no_help: bool) -> list[str]:
     traffic = desk.queries.sample(frac=1, random_state=1)
     seen, unseen = traffic[::2], traffic[1::2]
     label_of = {str(id): label for id, label in enumerate(desk.entries.group, start=1)}
@@ -79,11 +91,22 @@ def trial(desk: Desk, model: str, decisions: int, no_help: bool) -> pd.DataFrame
         tempfile.TemporaryDirectory() as folder,
         Index.build(desk.entries.question, folder, model=model, device="cpu") as index,
     ):
-        before = outcomes(index, unseen, label_of)
+        before = measure(index, unseen, label_of, threshold := index.info().threshold)
         visit(index, seen, label_of, no_help)
         for _ in range(decisions):
             decide(index, seen, label_of)
-        return before.join(outcomes(index, unseen, label_of), rsuffix=" after")
+        after = level = measure(index, unseen, label_of, threshold)
+        if after.false_alarms > before.false_alarms:
+            allowed = int(before.false_alarms * len(after.alarm_scores) + 1e-9)
+            stricter = min(1.0, after.alarm_scores.nlargest(allowed + 1).iloc[-1] + 1e-6)
+            level = measure(index, unseen, label_of, stricter)
+    return [
+        f"{len(desk.entries):,}",
+        f"{len(unseen):,}",
+        f"{percent(before.found)} → {percent(after.found)}",
+        f"{percent(before.false_alarms)} → {percent(after.false_alarms)}",
+        percent(level.found),
+    ]
 
 
 def main(
@@ -96,12 +119,10 @@ def main(
     def rows() -> Iterator[list[str]]:
         for name, desk in desks(datasets):
             entries = desk.entries.drop_duplicates("group") if young else desk.entries
-            found = trial(Desk(entries, desk.queries), model, decisions, no_help)
-            shares = found.mean().map(percent)
-            changes = (f"{shares[each]} → {shares[f'{each} after']}" for each in _MEASURES)
-            yield [name, f"{len(entries):,}", f"{len(found):,}", *changes]
+            yield [name, *trial(Desk(entries, desk.queries), model, decisions, no_help)]
 
-    print_table(["Desk", "Rows", "Messages measured", *_MEASURES], rows())
+    columns = "Rows", "Messages measured", "Found", "False alarms", "Found, with no more of them"
+    print_table(["Desk", *columns], rows())
 
 
 if __name__ == "__main__":
