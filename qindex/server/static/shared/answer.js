@@ -7,7 +7,7 @@ export function answerOf({ answer, answer_html: html }) {
   if (!html) return answer ? written("div", answer, { className: "answer plain" }) : null;
   // The server has sanitised this one string. No other may be parsed as markup.
   const shown = element("div", { className: "answer", innerHTML: html });
-  for (const block of [shown, ...shown.children]) block.dir = directionOf(proseOf(block));
+  for (const block of [shown, ...shown.children]) block.dir ||= directionOf(proseOf(block));
   for (const code of shown.querySelectorAll("pre, code")) code.dir = "ltr";
   // They may scroll sideways, which a keyboard can do only to what it can focus.
   for (const wide of shown.querySelectorAll("pre, table")) wide.tabIndex = 0;

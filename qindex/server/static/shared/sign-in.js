@@ -52,6 +52,8 @@ export async function callWithToken(path, options = {}) {
     try {
       return await call(path, { ...options, token: isToken(token) && token });
     } catch (error) {
+      // It was sent just before another token was entered.
+      if ([401, 403].includes(error.status) && token !== recall("token")) continue;
       if (error.status === 403 && error.body) await askForToken("write", "tokenReads");
       else if (error.status === 401)
         await askForToken("read", token ? "tokenWrong" : "tokenNeeded");
@@ -59,6 +61,8 @@ export async function callWithToken(path, options = {}) {
     }
   }
 }
+
+export const isModerator = async () => !(await faultOf(recall("token"), "write"));
 
 // No other can go into a header.
 const isToken = (text) => /^[ -~]+$/.test(text ?? "");
@@ -78,6 +82,7 @@ function askForToken(need, fault) {
   asking ??= new Promise((entered) => {
     const message = element("p", { role: "alert" });
     const field = element("input", { id: "token", type: "password", dir: "ltr", required: true });
+    field.autocomplete = "off";
     const form = element(
       "form",
       { id: "sign-in", className: "card" },
