@@ -4,10 +4,13 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
@@ -49,6 +52,16 @@ def running(*arguments: str, token: str = TOKEN) -> Iterator[Server]:
 def serving(index: object, *options: str, token: str = TOKEN) -> AbstractContextManager[Server]:
     arguments = ["serve", "--index", str(index), "--device", "cpu", *options]
     return running("-m", "qindex", *arguments, token=token)
+
+
+@contextmanager
+def another_origin(folder: Path) -> Iterator[str]:
+    """Serves a folder of pages, as the site that embeds qindex would, and gives its origin."""
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
 
 
 def _wait_for(server: Server) -> None:

@@ -1,8 +1,6 @@
 import shutil
 import threading
 from contextlib import ExitStack, contextmanager
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -11,7 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.servers import TOKEN
+from benchmarks.servers import TOKEN, another_origin
 from qindex.server.running import Server, listen
 from qindex.server.settings import Settings
 from tests.conftest import ROOT
@@ -141,8 +139,5 @@ def axe():
 def site(tmp_path_factory):
     """Another origin: its `url`, and the `folder` of its pages."""
     folder = tmp_path_factory.mktemp("site")
-    handler = partial(SimpleHTTPRequestHandler, directory=folder)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield SimpleNamespace(url=f"http://127.0.0.1:{server.server_port}", folder=folder)
-        server.shutdown()
+    with another_origin(folder) as url:
+        yield SimpleNamespace(url=url, folder=folder)

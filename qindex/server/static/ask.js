@@ -1,38 +1,52 @@
-import { clipped, element, matchItem, verdictOf, whileTyping } from "./matches.js";
-import { $, call, say, tokenEntered } from "./page.js";
+// The ask page.
+import { $, followDirection } from "./shared/dom.js";
+import { language, MODERATORS_PAGES, say, startPage } from "./shared/page.js";
+import { callWithToken, isModerator, signIn } from "./shared/sign-in.js";
+import { Lookup } from "./visitor/lookup.js";
+import { questionOf } from "./visitor/question.js";
+import { Results } from "./visitor/results.js";
+import { Scores } from "./visitor/scores.js";
+import { keptNotice, Unanswered } from "./visitor/unanswered.js";
+import { WORDS } from "./visitor/words.js";
 
-const LEAST_EFFECT = 0.3; // in log-odds
-const WORDS_SHOWN = 4;
-const SETTLED_MS = 300;
+startPage({ words: WORDS, links: MODERATORS_PAGES, render });
+const nav = document.querySelector("nav");
+nav.hidden = true;
 
-function show(verdict, matches = []) {
-  $("verdict").className = verdict ?? "";
-  $("verdict").textContent = verdict ? say(verdict) : "";
-  $("matches").replaceChildren(...matches.map((match) => matchItem(match, say)));
-  $("words").replaceChildren();
+const field = $("question");
+const lookup = new Lookup(search, render);
+const unanswered = new Unanswered(callWithToken, render);
+const results = new Results({ say, unanswered, retry: () => lookup.retry() });
+const scores = new Scores();
+results.line.role = "status";
+document.querySelector("main").append(results.root, scores.root);
+
+function search(question, signal) {
+  return callWithToken("search", { body: { ...question, html: true }, signal });
 }
 
-function wordsThat(label, sign, words) {
-  const strongest = words
-    .filter(({ word, effect }) => sign * effect >= LEAST_EFFECT && /[\p{L}\p{N}]/u.test(word))
-    .sort((one, other) => sign * (other.effect - one.effect));
-  const shown = [...new Set(strongest.map(({ word }) => word))].slice(0, WORDS_SHOWN);
-  const marks = shown.map((word) => element("mark", { dir: "auto" }, word));
-  return marks.length ? [element("p", { className: label }, say(label), ...marks)] : [];
+function render() {
+  results.render(lookup.state);
+  scores.render(lookup.state);
+  $("kept").textContent = keptNotice(unanswered.days, say, language());
+  if (lookup.state.phase !== "found") return;
+  unanswered.learn();
+  if (lookup.state.finished) unanswered.finished(lookup.state);
 }
 
-async function search(q, signal) {
-  const result = await call("search", { q }, { signal });
-  show(verdictOf(result), result.matches);
-  const [best] = result.matches;
-  if (!best || best.reviewed || best.score === 1) return;
-  // An explanation costs more than a search, so it waits until the typing has stopped.
-  await new Promise((settled) => setTimeout(settled, SETTLED_MS));
-  const found = await call("explain", { q, match: clipped(best.question) }, { signal }).catch(() => null);
-  if (!found) return;
-  const words = found.questions.flatMap((question) => question.words);
-  $("words").replaceChildren(...wordsThat("forIt", 1, words), ...wordsThat("againstIt", -1, words));
-}
+const read = () => lookup.type(questionOf(field.value));
+followDirection(field);
+field.addEventListener("input", read);
+field.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  lookup.finish();
+});
+$("search").addEventListener("click", () => lookup.finish());
+addEventListener("pageshow", read); // going back, the browser fills the field in
+addEventListener("pagehide", () => unanswered.leaving(lookup.state));
 
-whileTyping($("question"), search, () => show(), () => show("failed"));
-if ((await call("health", {})).private && !sessionStorage.token) await tokenEntered();
+render();
+read();
+if ((await unanswered.learn())?.private) await signIn("read");
+nav.hidden = !(await isModerator());
