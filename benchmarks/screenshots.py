@@ -1,30 +1,70 @@
 """The pictures of the pages in the docs: python -m benchmarks.screenshots"""
 
+import csv
 import shutil
 import tempfile
 from pathlib import Path
 
 import typer
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.servers import TOKEN, serving
+from benchmarks.servers import TOKEN, another_origin, serving
 from qindex import Index
+
+FORUM = """<!doctype html><html lang="ar" dir="rtl"><meta charset="utf-8">
+<style>
+  body {{ margin: 16px 24px; font: 16px/1.6 "Noto Sans Arabic", sans-serif; background: #fbfaf7 }}
+  form {{ display: grid; gap: 6px; width: 400px }}
+  h1 {{ margin: 0; font-size: 22px }}
+  input, textarea, button {{ min-width: 0; padding: 6px 12px; font: inherit }}
+  button {{ justify-self: start }}
+</style>
+<script src="{url}/embed.js" data-field="#title" data-body="#body" async></script>
+<form>
+  <h1>موضوع جديد</h1>
+  <label for="title">العنوان</label><input id="title">
+  <label for="body">التفاصيل</label><textarea id="body" rows="3"></textarea>
+  <button>انشر</button>
+</form>"""
+
+
+def ask(page: Page, url: str) -> None:
+    page.set_viewport_size({"width": 760, "height": 620})
+    page.goto(url)
+    page.fill("#question", "كيف اطبخ الأرز؟")
+    page.wait_for_selector(".entry [open]")
+
+
+def embed(page: Page, url: str) -> None:
+    page.set_viewport_size({"width": 880, "height": 370})
+    page.goto(url)
+    page.fill("#title", "إزالة البقع من الملابس")
+    page.wait_for_selector(".entry")
+
+
+def review(page: Page, url: str) -> None:
+    page.set_viewport_size({"width": 380, "height": 680})
+    page.goto(f"{url}/review#token={TOKEN}")
+    page.fill("#name", "سلمى")
+    page.keyboard.press("Enter")
+    page.wait_for_selector("#pair .question")
 
 
 def main(pictures: Path = Path("docs/figures")) -> None:
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        Index.build("data/sample.csv", folder, device="cpu").close()
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 760, "height": 650})
-        with serving(folder) as server:
-            page.goto(server.url)
-            page.fill("#question", "كيف اطبخ الأرز؟")
-            page.wait_for_selector("#words mark")
-            page.screenshot(path=pictures / "ask.png")
-            page.set_viewport_size({"width": 380, "height": 680})
-            page.goto(f"{server.url}/review#token={TOKEN}")
-            page.wait_for_selector("#pair li")
-            page.screenshot(path=pictures / "review.png")
+    with Path("data/sample.csv").open(encoding="utf-8-sig") as file:
+        rows = [row | {"url": f"/questions/{row['id']}"} for row in csv.DictReader(file)]
+    with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
+        folder = Path(name)
+        Index.build(rows, folder / "index", device="cpu").close()
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        with (
+            another_origin(folder) as origin,
+            serving(folder / "index", "--origin", origin) as server,
+        ):
+            (folder / "index.html").write_text(FORUM.format(url=server.url), encoding="utf-8")
+            for scene, url in ((ask, server.url), (embed, origin), (review, server.url)):
+                scene(page, url)
+                page.screenshot(path=pictures / f"{scene.__name__}.png")
 
 
 if __name__ == "__main__":
