@@ -10,24 +10,22 @@ from typer import Argument, BadParameter, Context, Option
 import qindex
 from qindex.cli import display
 from qindex.cli.options import (
+    AnswerColumnOption,
+    BodyColumnOption,
     ColumnOption,
     DeviceOption,
     EncodingOption,
+    IdColumnOption,
     IndexOption,
     JsonOption,
     NoHeaderOption,
     ReplaceOption,
     SheetOption,
+    UrlColumnOption,
 )
 from qindex.errors import QindexError
 
 _FILES = "Tables, lists of questions or sites' exports; - is standard input."
-IdColumnOption = Annotated[str | None, Option(help='The column of ids, or "" for none.')]
-AnswerColumnOption = Annotated[str | None, Option(help='The column of answers, or "" for none.')]
-BodyColumnOption = Annotated[
-    str | None, Option(help='The column of posts\' bodies, or "" for none.')
-]
-UrlColumnOption = Annotated[str | None, Option(help='The column of links, or "" for none.')]
 
 
 def build(

@@ -26,6 +26,12 @@ ThresholdOption = Annotated[
 ColumnOption = Annotated[
     str | None, Option("--column", help="The column of questions, if not a usual name.")
 ]
+IdColumnOption = Annotated[str | None, Option(help='The column of ids, or "" for none.')]
+AnswerColumnOption = Annotated[str | None, Option(help='The column of answers, or "" for none.')]
+BodyColumnOption = Annotated[
+    str | None, Option(help='The column of posts\' bodies, or "" for none.')
+]
+UrlColumnOption = Annotated[str | None, Option(help='The column of links, or "" for none.')]
 SheetOption = Annotated[
     str | None, Option("--sheet", help="The sheet to read, if not all that have questions.")
 ]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -48,6 +48,9 @@ class Query(NamedTuple):
     id: str | None
     question: str
     body: str | None
+
+
+_Read: TypeAlias = tuple[Table, int, int, Question]  # with its place, and its row's number
 
 
 class _RepeatedIdError(Exception):
@@ -117,7 +120,9 @@ class Corpus:
         self._layouts: dict[tuple[str, ...], Layout] = {}  # like headers are read alike
         self._questions, self.next_id = Spool(), 1  # above every id that is a number
         hashes = array("q")  # of the ids, which memory need not hold
-        for table, row, given in self._rows(tables, chosen):
+        self.places = array("q")  # of each question among the tables' records, from 0
+        for table, place, row, given in self._rows(tables, chosen):
+            self.places.append(place)
             if given.id:
                 hashes.append(hash(given.id))
                 if len(given.id) > limits.ID_CHARACTERS:
@@ -134,15 +139,17 @@ class Corpus:
         if doubtful := set(ordered[1:][ordered[1:] == ordered[:-1]].tolist()):
             self._check_ids(tables, chosen, doubtful)
 
-    def _rows(self, tables: list[Table], chosen: Columns) -> Iterator[tuple[Table, int, Question]]:
+    def _rows(self, tables: list[Table], chosen: Columns) -> Iterator[_Read]:
+        start = 0
         for table in filter(len, tables):
             if (header := tuple(table.columns)) not in self._layouts:
                 self._layouts[header] = layout_of(table, chosen, self._schema or Schema())
-            yield from _questions(table, self._layouts[header], updating=bool(self._schema))
+            yield from _questions(table, self._layouts[header], start, updating=bool(self._schema))
+            start += len(table)
 
     def _check_ids(self, tables: list[Table], chosen: Columns, hashes: set[int]) -> None:
         seen = set()
-        for table, row, given in self._rows(tables, chosen):
+        for table, _, row, given in self._rows(tables, chosen):
             if given.id in seen:
                 raise _RepeatedIdError(f"{table.source}, row {row}, repeats the id {given.id!r}")
             if given.id and hash(given.id) in hashes:
@@ -154,14 +161,12 @@ def _id_too_long(table: Table, row: int) -> QindexError:
     return limits.past_limit(what, limits.ID_CHARACTERS, "characters", fix)
 
 
-def _questions(
-    table: Table, layout: Layout, updating: bool
-) -> Iterator[tuple[Table, int, Question]]:
+def _questions(table: Table, layout: Layout, start: int, updating: bool) -> Iterator[_Read]:
     """A row that is left out or changed is noted in the table's warnings."""
     table.warnings.clear()  # of an earlier try
     garbled, metadata_columns = 0, list(layout.metadata.items())
     columns = [layout.fields.get(name) for name in FIELDS]
-    for row, cells in table.plain_rows():
+    for place, (row, cells) in enumerate(table.plain_rows(), start):
         if not _is_storable("".join(cells.values())):
             cells = {column: storable(cell) for column, cell in cells.items()}
             table.warnings["a NUL or half a character was replaced by \ufffd: {}"].append(row)
@@ -177,11 +182,8 @@ def _questions(
             continue
         metadata = {name: cells[at].strip() for name, at in metadata_columns if at in cells}
         wordings = None if listed is None else _wordings(listed)
-        yield (
-            table,
-            row,
-            Question(row_id, text, answer, metadata, body, url and url.strip(), wordings),
-        )
+        given = Question(row_id, text, answer, metadata, body, url and url.strip(), wordings)
+        yield table, place, row, given
     if garbled > len(table) / 2:
         raise QindexError(
             f"The letters of {table.source} became question marks when it was saved. "
@@ -254,10 +256,13 @@ def read_queries(
     encoding: str | None = None,
     sheet: str | None = None,
     header: bool = True,
+    *,
+    id_column: str | None = None,
+    body_column: str | None = None,
 ) -> Iterator[Query]:
     """Every row, even an empty one, so that results line up with the files."""
     tables = read_tables(source, Schema().key(column), encoding, sheet, header)
-    chosen = Columns(column, answer="")
+    chosen = Columns(column, id_column, answer="", body=body_column)
     found = [(table, layout_of(table, chosen, Schema()).fields) for table in filter(len, tables)]
     return (_query(cells, fields) for table, fields in found for _, cells in table)
 

@@ -19,10 +19,11 @@ Cells: TypeAlias = Iterable[Sequence[Cell]]
 
 # What a spreadsheet would run as a formula. Apostrophes get one more, so that it can be undone.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
+_NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")  # no formula, and other programs must read it
 
 
 def guard(cell: str) -> str:
-    return f"'{cell}" if _FORMULA.match(cell) else cell
+    return f"'{cell}" if _FORMULA.match(cell) and not _NEGATIVE.fullmatch(cell) else cell
 
 
 def unguard(cell: str) -> str:

@@ -11,14 +11,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from qindex.errors import QindexError, some_names
 from qindex.io.records import cell_text
 from qindex.io.roles import header_key, words_of
 from qindex.search.numbers_and_dates import LONGEST, has_decimal_comma, parse_date, parse_number
 from qindex.stores.rows import ID_FIELD, Cells, Filter
-from qindex.stores.session import Session, cached_by_revision
+from qindex.stores.session import IndexMeta, cached_by_revision
 from qindex.text import fold, storable
 
 # "votes>=5", a list of such, or {"topic": "a", "shop": ["a", "b"], "votes": {">=": 5}}
@@ -31,6 +31,20 @@ _CONDITION = re.compile(r"([^=<>]*[^=<>!])(!?[=<>]+|!?=)(.*)", re.DOTALL)
 _TAGS = set(words_of("tags tag labels keywords categories الوسوم وسوم وسم التصنيفات تصنيفات"))
 _STRAY_MARKS = tuple("=<>!~^*$|&:+-")
 _DIGITS = [str.maketrans("0123456789", own) for own in ("0123456789", "٠١٢٣٤٥٦٧٨٩", "۰۱۲۳۴۵۶۷۸۹")]
+
+
+class Columned(Protocol):
+    """Rows with metadata: those of an index's session, or of a data set."""
+
+    @property
+    def meta(self) -> IndexMeta: ...
+
+    @property
+    def columns(self) -> list[str]: ...
+
+    def cells(self, column: str) -> list[str]: ...
+
+    def any_cell_starts(self, column: str, start: str) -> bool: ...
 
 
 class _Condition(NamedTuple):
@@ -46,23 +60,21 @@ def reusable(where: Any) -> Any:
     return list(where) if isinstance(where, Iterator) else where
 
 
-def resolve(where: Where | None, session: Session) -> Filter:
+def resolve(where: Where | None, table: Columned) -> Filter:
     """Several `=` on one column allow any of their values. All else must hold together."""
     if isinstance(where, Mapping):
-        conditions = [each for name in where for each in _conditions(name, where[name], session)]
+        conditions = [each for name in where for each in _conditions(name, where[name], table)]
     else:
         texts = [where] if isinstance(where, str) else where or ()
-        conditions = [_parse(storable(str(text)), session) for text in texts]
+        conditions = [_parse(storable(str(text)), table) for text in texts]
     return {
-        column: _allowed(
-            session, column, tuple(each for each in conditions if each.column == column)
-        )
+        column: _allowed(table, column, tuple(each for each in conditions if each.column == column))
         for column in dict.fromkeys(each.column for each in conditions)
     }
 
 
-def _conditions(name: str, wanted: object, session: Session) -> Iterator[_Condition]:
-    column = column_named(name, session.columns)
+def _conditions(name: str, wanted: object, table: Columned) -> Iterator[_Condition]:
+    column = column_named(name, table.columns)
     for sign, given in (wanted if isinstance(wanted, Mapping) else {"=": wanted}).items():
         if sign not in _OPERATORS:
             raise _no_operator(str(sign))
@@ -70,11 +82,11 @@ def _conditions(name: str, wanted: object, session: Session) -> Iterator[_Condit
         yield _Condition(column, sign, tuple(storable(cell_text(value)) for value in values))
 
 
-def _parse(text: str, session: Session) -> _Condition:
+def _parse(text: str, table: Columned) -> _Condition:
     name, equals, value = text.partition("=")
-    if equals and name.strip() in session.columns:  # which may itself have a < or a >
+    if equals and name.strip() in table.columns:  # which may itself have a < or a >
         column = name.strip()
-        if not value.startswith(("=", "<", ">", "!", "~")) or value in _read(session, column).cells:
+        if not value.startswith(("=", "<", ">", "!", "~")) or value in _read(table, column).cells:
             return _Condition(column, "=", (value.strip(),))
         raise _no_operator(f"={value[0]}")
     if not (found := _CONDITION.fullmatch(text)):
@@ -82,7 +94,7 @@ def _parse(text: str, session: Session) -> _Condition:
     name, sign, value = found.groups()
     if sign not in _OPERATORS:
         raise _no_operator(sign)
-    return _Condition(column_named(name.strip(), session.columns), sign, (value.strip(),))
+    return _Condition(column_named(name.strip(), table.columns), sign, (value.strip(),))
 
 
 def _no_operator(text: str) -> QindexError:
@@ -107,15 +119,15 @@ def column_named(name: str, columns: list[str]) -> str:
 
 
 @cached_by_revision(16)
-def _allowed(session: Session, name: str, conditions: tuple[_Condition, ...]) -> Cells:
+def _allowed(table: Columned, name: str, conditions: tuple[_Condition, ...]) -> Cells:
     def equal(sign: str) -> set[str]:
         values = (value for each in conditions if each.operator == sign for value in each.values)
-        return {cell for value in values for cell in _equal_to(value, session, name)}
+        return {cell for value in values for cell in _equal_to(value, table, name)}
 
     wanted = equal("=") if any(each.operator == "=" for each in conditions) else None
     barred = equal("!=")
     if bounds := [(sign, v) for _, sign, values in conditions if sign in _ORDER for v in values]:
-        column = _read(session, name)
+        column = _read(table, name)
         barred |= column.cells - set.intersection(*(column.in_order(*each) for each in bounds))
         if wanted is None and 2 * len(barred) > len(column.cells):
             wanted = column.cells  # the shorter list
@@ -124,28 +136,28 @@ def _allowed(session: Session, name: str, conditions: tuple[_Condition, ...]) ->
     return Cells(frozenset(wanted - barred))
 
 
-def _equal_to(value: str, session: Session, name: str) -> set[str]:
+def _equal_to(value: str, table: Columned, name: str) -> set[str]:
     """5 is 5.0 and ٥, but 007 is not 7, and 3.1 is not 3.10 where the column has both."""
     equal = {value}
     if name == ID_FIELD or len(value) > LONGEST:
         return equal
-    if _holds_lists(session, name):
-        equal |= _read(session, name).with_tag(value)
+    if _holds_lists(table, name):
+        equal |= _read(table, name).with_tag(value)
     number = parse_number(value)
     # Spelt out, so that a filter on a shop's number never reads the whole column.
     if whole := re.fullmatch(r"(-?(?:0|[1-9][0-9]*))(?:\.0+)?", fold(value)):
         spellings = whole[1], f"{whole[1]}.0", f"{whole[1]}.00", f"{int(whole[1]):,}"
         equal |= {each.translate(digits) for each in spellings for digits in _DIGITS}
-    elif number is not None and not value.isdecimal() and value not in _read(session, name).cells:
-        equal |= _read(session, name).as_numbers(operator.eq, value)
+    elif number is not None and not value.isdecimal() and value not in _read(table, name).cells:
+        equal |= _read(table, name).as_numbers(operator.eq, value)
     if any(parse_date(value)) and (number is None or len(value) == 4):
-        equal |= _read(session, name).as_dates(operator.eq, value)
+        equal |= _read(table, name).as_dates(operator.eq, value)
     return equal
 
 
 @cached_by_revision(16)
-def _holds_lists(session: Session, name: str) -> bool:
-    return not _TAGS.isdisjoint(words_of(name)) or session.any_cell_starts(name, '["')
+def _holds_lists(table: Columned, name: str) -> bool:
+    return not _TAGS.isdisjoint(words_of(name)) or table.any_cell_starts(name, '["')
 
 
 def _tags(cell: str) -> list[str]:
@@ -157,8 +169,8 @@ def _tags(cell: str) -> list[str]:
 
 
 @cached_by_revision(4)
-def _read(session: Session, name: str) -> "_Column":
-    return _Column(name, session.cells(name))
+def _read(table: Columned, name: str) -> "_Column":
+    return _Column(name, table.cells(name))
 
 
 class _Column:

@@ -2,6 +2,8 @@
 
 import logging
 import threading
+from collections.abc import Callable
+from functools import partial
 
 import faiss
 import numpy as np
@@ -32,27 +34,33 @@ class GpuSearch:
         self, session: Session, vectors: Floats, count: int
     ) -> tuple[Floats, Integers] | None:
         """Of the texts that the FAISS file has. None if the CPU must do it."""
+        name, texts = session.meta.snapshot, session.meta.snapshot_end
+        exact = partial(snapshots.exact_index, session, vectors.shape[1], texts)
+        return self.search_in(name, texts, exact, vectors, count)
+
+    def search_in(
+        self, name: str, texts: int, exact: Callable[[], faiss.Index], vectors: Floats, count: int
+    ) -> tuple[Floats, Integers] | None:
+        """`exact` makes the index of so many texts. It is copied again when the name changes."""
         if len(vectors) < LEAST_QUERIES or count > MOST_NEIGHBOURS:
             return None
         with self._lock:
-            if self._snapshot != session.meta.snapshot:
+            if self._snapshot != name:
                 self._queries += len(vectors)
-                repaid = self._queries >= WORTH_QUERIES and session.meta.snapshot_end >= WORTH_TEXTS
+                repaid = self._queries >= WORTH_QUERIES and texts >= WORTH_TEXTS
                 if self._auto and not (repaid and faiss.get_num_gpus()):
                     return None
-                self._snapshot, self._index, self._queries = session.meta.snapshot, None, 0
-                self._index = _copied(
-                    session, vectors.shape[1]
-                )  # once the old one's memory is free
+                self._snapshot, self._index, self._queries = name, None, 0
+                self._index = _copied(exact)  # once the old one's memory is free
             return None if self._index is None else _search(self._index, vectors, count)
 
 
-def _copied(session: Session, size: int) -> faiss.Index | None:
+def _copied(exact: Callable[[], faiss.Index]) -> faiss.Index | None:
     if not faiss.get_num_gpus():
         log.warning("FAISS is searching on the CPU. For the GPU, swap faiss-cpu for faiss-gpu.")
         return None
     try:
-        return to_gpu(snapshots.exact_index(session, size, session.meta.snapshot_end))
+        return to_gpu(exact())
     except RuntimeError:
         log.warning("The index does not fit on the GPU, so FAISS is searching on the CPU.")
         return None

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Found: TypeAlias = tuple[Floats, Integers]  # (queries, any): distances, and text ids or -1
 
 _SHARE_OF_LISTS = 1 / 3  # a question with no close match has its nearest in far lists
-_LISTS_FOR_CLOSE = 32  # a fixed number, so that a dedup is not quadratic
+LISTS_FOR_CLOSE = 32  # a fixed number, so that a dedup is not quadratic
 
 if hasattr(os, "register_at_fork"):  # a child would wait for ever on OpenMP threads that it lacks
     os.register_at_fork(after_in_child=lambda: faiss.omp_set_num_threads(1))
@@ -69,7 +69,7 @@ class Neighbours:
         loaded = self._current(session)
         indexed, lists = (getattr(loaded.index, size, 0) for size in ("ntotal", "nlist"))
         share = _SHARE_OF_LISTS * (1 if allowed is None else indexed / len(allowed))
-        probes = math.ceil(lists * share) if radius is None else _LISTS_FOR_CLOSE
+        probes = math.ceil(lists * share) if radius is None else LISTS_FOR_CLOSE
         wanted, total = count, indexed + len(loaded.delta_ids)
         gpu = self._gpu if allowed is None else None  # a GPU index ignores a selector
         while True:

@@ -19,6 +19,7 @@ import numpy as np
 
 from qindex.files import flush
 from qindex.stores.session import IndexMeta, Session
+from qindex.types import Integers
 
 log = logging.getLogger(__name__)
 
@@ -74,6 +75,13 @@ def exact_index(session: Session, size: int, end: int) -> faiss.Index:
     return index
 
 
+def listed_index(size: int, text_ids: Integers) -> tuple[faiss.Index, Integers]:
+    """An empty one for these texts, and the ids of those to train it on."""
+    lists = _lists(len(text_ids))
+    sample = np.random.default_rng(0).permutation(text_ids)[: lists * _TRAINING_TEXTS_A_LIST]
+    return faiss.index_factory(size, f"IVF{lists},PQ{size // 2}x4fs"), sample
+
+
 def _too_many_removed(meta: IndexMeta) -> bool:
     return meta.removed_texts > max(DELTA_TEXTS, meta.snapshot_end // 10)
 
@@ -82,8 +90,12 @@ def _count(session: Session) -> int:
     return int(session.run("select count(*) from texts")[0][0])
 
 
+def _lists(texts: int) -> int:
+    return 2 * math.isqrt(texts)
+
+
 def _lists_for(texts: int) -> int:
-    return 2 * math.isqrt(texts) if texts > EXACT_UP_TO else 0
+    return _lists(texts) if texts > EXACT_UP_TO else 0
 
 
 def _suits(index: faiss.Index, texts: int) -> bool:
@@ -98,12 +110,10 @@ def _derive(session: Session, end: int) -> faiss.Index | None:
     if not first or first[0] >= end:
         return None
     size = session.vectors(np.array(first)).shape[1]
-    if not (lists := _lists_for(texts)):
+    if not _lists_for(texts):
         return exact_index(session, size, end)
     log.info("Sorting %s vectors into lists.", f"{texts:,}")
-    index = faiss.index_factory(size, f"IVF{lists},PQ{size // 2}x4fs")
-    text_ids = np.array(session.run("select number from texts")).ravel()
-    sample = np.random.default_rng(0).permutation(text_ids)[: lists * _TRAINING_TEXTS_A_LIST]
+    index, sample = listed_index(size, np.array(session.run("select number from texts")).ravel())
     index.train(np.concatenate(list(map(session.vectors, np.array_split(sample, 16)))))
     _add(index, session, 0, end)
     return index
