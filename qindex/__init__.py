@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from qindex.model.matcher import Comparison, Matcher
     from qindex.search.calibration import Calibration
     from qindex.search.changes import Changes
+    from qindex.search.cleaning import Duplicates, dedup
     from qindex.search.dedup import Group
     from qindex.search.index import Index, IndexInfo
+    from qindex.search.overlap import Overlap
     from qindex.search.queries import Post
     from qindex.search.results import Match, QueryResult
 
@@ -20,15 +22,18 @@ __all__ = [
     "Calibration",
     "Changes",
     "Comparison",
+    "Duplicates",
     "Explanation",
     "Group",
     "Index",
     "IndexInfo",
     "Match",
     "Matcher",
+    "Overlap",
     "Post",
     "QindexError",
     "QueryResult",
+    "dedup",
     "explain",
 ]
 
@@ -37,15 +42,18 @@ _MODULE_OF = {
     "Calibration": "search.calibration",
     "Changes": "search.changes",
     "Comparison": "model.matcher",
+    "Duplicates": "search.cleaning",
     "Explanation": "model.explanation",
     "Group": "search.dedup",
     "Index": "search.index",
     "IndexInfo": "search.index",
     "Match": "search.results",
     "Matcher": "model.matcher",
+    "Overlap": "search.overlap",
     "Post": "search.queries",
     "QindexError": "errors",
     "QueryResult": "search.results",
+    "dedup": "search.cleaning",
     "explain": "model.explanation",
 }
 

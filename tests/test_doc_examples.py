@@ -86,7 +86,7 @@ class Reader:
         for before, word in pairwise(arguments):
             if (
                 re.fullmatch(r"\w+\.(csv|xlsx)", word)
-                and "--out" not in before
+                and not re.search("--out|--kept", before)
                 and before != "export"
             ):
                 self._provide(Path(word))

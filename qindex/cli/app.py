@@ -36,6 +36,7 @@ for command in (
     index_commands.sync,
     index_commands.remove,
     cleaning_commands.dedup,
+    cleaning_commands.embed,
     index_commands.export,
     index_commands.copy,
     index_commands.info,

@@ -17,6 +17,8 @@ from qindex.text import normalise
 if TYPE_CHECKING:
     from qindex import Calibration, Changes, Comparison, Explanation, Group, Match, QueryResult
     from qindex.search.calibration import Estimate
+    from qindex.search.dedup import Member
+    from qindex.search.overlap import Overlap
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _FIRST_STRONG_ISOLATE, _END_ISOLATE = "\u2068", "\u2069"
@@ -87,12 +89,21 @@ def print_result(result: "QueryResult") -> None:
 
 def print_group(group: "Group") -> None:
     for row in group.members:
-        print(
-            "keep" if row.id == group.keep else f"score {row.score:.2f}",
-            "id",
-            escape_controls(row.id),
-        )
+        head = "keep" if row.id == group.keep else f"score {row.score:.2f}{_remark(row)}"
+        tie = f"  as id {row.duplicate_of}" * (row.duplicate_of not in (None, group.keep))
+        print(escape_controls(f"{head} id {row.id}{tie}"))
         print_text(row.question, indent=4)
+        if row.url:
+            print_text(row.url, indent=4)
+    print()
+
+
+def print_overlap(row: "Overlap") -> None:
+    print("id", escape_controls(row.id))
+    print_text(row.question, indent=4)
+    for match in row.matches:
+        print(f"score {match.score:.2f}{_remark(match)} other id {escape_controls(match.id)}")
+        print_text(match.question, indent=4)
     print()
 
 
@@ -162,8 +173,11 @@ def print_calibration(found: "Calibration") -> None:
 
 def _verdict(scored: "Match | Comparison | Explanation") -> str:
     verdict = "duplicate" if scored.duplicate else "different"
-    remark = " (reviewed)" if scored.reviewed else " (doubtful)" if scored.doubtful else ""
-    return f"{verdict}{remark}  score {scored.score:.2f}"
+    return f"{verdict}{_remark(scored)}  score {scored.score:.2f}"
+
+
+def _remark(scored: "Match | Member | Comparison | Explanation") -> str:
+    return " (reviewed)" if scored.reviewed else " (doubtful)" if scored.doubtful else ""
 
 
 def print_fields(fields: dict[str, object]) -> None:

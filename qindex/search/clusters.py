@@ -22,8 +22,8 @@ class Clusters:
     def __init__(self, scores: Scores) -> None:
         self._scores = scores
         self._least_logit = scores.least_logit
-        self._least_linkage = float(log_odds(scores.threshold)) - _LINKAGE_MARGIN
-        self._sure = float(log_odds(scores.threshold)) + _SURE_MARGIN
+        self._least_linkage = scores.head_threshold - _LINKAGE_MARGIN
+        self._sure = scores.head_threshold + _SURE_MARGIN
         self._cluster_of: dict[int, list[int]] = {}  # only for texts that have been joined
         self._asked: set[int] = set()
         self._candidates: set[Link] = set()

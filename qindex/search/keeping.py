@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any, TypeAlias
 
 from qindex.errors import QindexError
-from qindex.search.filters import column_named
+from qindex.search.filters import Columned, column_named
 from qindex.search.numbers_and_dates import (
     LONGEST,
     Date,
@@ -14,7 +14,6 @@ from qindex.search.numbers_and_dates import (
     parse_number,
 )
 from qindex.stores.rows import ID_FIELD, StoredRow
-from qindex.stores.session import Session
 from qindex.text import fold
 
 KeepOrder: TypeAlias = Callable[[StoredRow], tuple[int, ...]]  # the lowest is kept
@@ -26,7 +25,7 @@ def answered_first(row: StoredRow) -> tuple[int, ...]:
     return not (row.answer or "").strip(), row.position
 
 
-def keep_order(keep: str | None, table: Session) -> KeepOrder:
+def keep_order(keep: str | None, table: Columned) -> KeepOrder:
     """For COLUMN:min or COLUMN:max. A cell that is empty, or not of the column's kind, is last."""
     if keep is None:
         return answered_first

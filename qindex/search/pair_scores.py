@@ -1,8 +1,9 @@
 """Scores for pairs of entries. The reranker costs most, so the head prunes them first."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from itertools import chain
-from typing import TypeAlias, TypeVar
+from typing import Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -17,6 +18,7 @@ Link: TypeAlias = tuple[int, int]  # two text ids, the lower first
 Item = TypeVar("Item")
 
 _PRUNING_MARGIN = 1.0  # log-odds under the threshold; half of it is faster, but finds less
+_SURE_LOGIT = 2.0  # the head gives little more, even to the same vector twice
 _WORDINGS = 2  # that are scored for a pair of entries
 _BATCH_SIZE = 4096  # of texts, or of pairs
 
@@ -37,7 +39,7 @@ class Scores:
     """
 
     def __init__(self, pool: Pool, matcher: Matcher, threshold: float) -> None:
-        self.pool, self._matcher, self.threshold = pool, matcher, threshold
+        self.pool, self.matcher, self.threshold = pool, matcher, threshold
         self.verdicts = list(pool.verdicts())
         self.reviewed = {
             ordered(one.text_id, other.text_id): same
@@ -47,14 +49,25 @@ class Scores:
         self._known: dict[Link, float] = {}  # of two texts, whatever their entries
         self._worded: dict[Link, list[Link]] = {}
 
+    def at(self, threshold: float) -> Self:
+        """The same for another threshold, with all that has been scored."""
+        other = copy(self)
+        other.threshold = self.matcher.threshold(threshold)
+        return other
+
+    @property
+    def head_threshold(self) -> float:
+        """The threshold as a logit, but never one that only the reranker can reach."""
+        return min(float(log_odds(self.threshold)), _SURE_LOGIT)
+
     @property
     def least_logit(self) -> float:
         """A pair to which the head gives less is pruned: it counts as different."""
-        return float(log_odds(self.threshold)) - _PRUNING_MARGIN
+        return self.head_threshold - _PRUNING_MARGIN
 
     @property
     def radius(self) -> float:
-        return self._matcher.radius(self.least_logit)
+        return self.matcher.radius(self.least_logit)
 
     def neighbours(self, text_ids: Sequence[int], count: int) -> dict[Link, float]:
         """The unpruned pairs of each entry with its nearest, and their logits by the head."""
@@ -75,7 +88,7 @@ class Scores:
         for batch in batches(sorted(set(chain(*tried.values())) - self._known.keys())):
             texts = self.pool.texts(set(chain(*batch)))
             vectors = dict(zip(texts.values(), self.pool.vectors(np.array([*texts])), strict=True))
-            scores = self._matcher.score([(texts[a], texts[b]) for a, b in batch], vectors)
+            scores = self.matcher.score([(texts[a], texts[b]) for a, b in batch], vectors)
             self._known.update(zip(batch, scores, strict=True))
         return {
             link: 0.0
@@ -114,7 +127,7 @@ class Scores:
         for start in range(0, len(pairs), _BATCH_SIZE):
             batch = slice(start, start + _BATCH_SIZE)
             left, right = np.split(self.pool.vectors(pairs[batch].T.ravel()), 2)
-            logits[batch] = self._matcher.head(left, right)
+            logits[batch] = self.matcher.head(left, right)
         return logits
 
 

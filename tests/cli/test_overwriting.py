@@ -7,12 +7,14 @@ import pytest
 
 from qindex import Index
 from qindex.files import replacing
-from tests.conftest import ROOT
+from tests.conftest import ROOT, SAMPLE
 
 PAIRS = ROOT / "data" / "sample_pairs.csv"
 WRITERS = {
     "export": (["export", "out/a.csv"], "a.csv"),
     "dedup": (["dedup", "--out", "out/b.html", "--out", "out/a.csv"], "a.csv"),
+    "kept": (["dedup", SAMPLE, "--model", "fast", "--kept", "out/a.csv"], "a.csv"),
+    "embed": (["embed", SAMPLE, "--model", "fast", "--out", "out/a.npy"], "a.npy"),
     "predict": (["predict", PAIRS, "--model", "fast", "--out", "out/a.csv"], "a.csv"),
     "augment": (["augment", PAIRS, "--out", "out/a.csv"], "a.csv"),
     "plot": (["plot", PAIRS, "--out", "out"], "lengths.png"),

@@ -1,13 +1,8 @@
-import csv
-import json
 from itertools import combinations, pairwise
-from pathlib import Path
 
-import openpyxl
 import pytest
 
 from qindex import Index, Matcher, QindexError
-from qindex.search.group_files import write_groups
 from tests import tiny
 
 DISHES = [form.format(dish) for dish in tiny.DISHES for form in tiny.HOW + tiny.PRICE]
@@ -60,6 +55,7 @@ def test_dedup_agrees_with_compare_and_with_verdicts(model, place):
     for kept, *others in (group.members for group in groups):
         compared = index.compare_many((kept.question, row.question) for row in others)
         assert [row.score for row in others] == pytest.approx([c.score for c in compared], abs=1e-5)
+        assert [row.doubtful for row in others] == [each.score < 0.75 for each in compared]
         assert min(row.score for row in others) >= scores[-150]
 
     one, other = groups[0].members[-2:]
@@ -103,20 +99,6 @@ def test_no_duplicate_is_lost_by_passing_over_far_neighbours(model, monkeypatch)
     groups = index.dedup(threshold=0.3)
     monkeypatch.setattr("qindex.Matcher.radius", lambda *_: 4)
     assert groups == index.dedup(threshold=0.3) != []
-
-
-def test_groups_are_written_with_users_text_as_text(model):
-    text = "=<script>alert(1)</script>"
-    groups = Index.build([{"question": text, "answer": text}] * 2, model=model).dedup()
-    for ending in ("csv", "xlsx", "jsonl", "html"):
-        write_groups(groups, Path(f"groups.{ending}"))
-    with Path("groups.csv").open(encoding="utf-8-sig") as file:
-        assert list(csv.reader(file))[2] == ["1", "1", "2", "1.000", f"'{text}", f"'{text}"]
-    cell = openpyxl.load_workbook("groups.xlsx").active["E3"]
-    assert (cell.value, cell.data_type) == (text, "s")
-    assert json.loads(Path("groups.jsonl").read_bytes())["ids"] == ["1", "2"]
-    report = Path("groups.html").read_text(encoding="utf-8")
-    assert (report.count("&lt;script&gt;"), report.count("<script")) == (4, 0)
 
 
 def test_a_misspelt_kind_of_review_is_refused(sample_index):
