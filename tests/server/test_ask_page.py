@@ -76,6 +76,10 @@ def test_half_a_question_gets_suggestions_and_no_verdict(page, url):
     says(page, "asked")
     expect(first(page).locator(".answer")).to_be_visible()
 
+    first(page).locator("summary").click()
+    page.click("#search")
+    expect(first(page).locator(".answer")).to_be_hidden()
+
     page.fill("#question", UNKNOWN[:-2])
     says(page, "nothingYet")
     page.click("#search")
@@ -247,6 +251,7 @@ def test_only_whole_questions_with_no_answer_are_kept_and_the_visitor_is_told(pa
         assert sent() == []
 
         page.goto(url)
+        expect(page.locator("#kept")).not_to_be_empty()
         for _ in range(2):
             ask(page, UNKNOWN[:-1])
             says(page, "new")

@@ -125,8 +125,9 @@ def test_it_works_by_keyboard_and_tells_a_screen_reader(page, visit):
     assert page.evaluate("sent") == 1
 
 
-def test_it_follows_a_form_that_comes_later_in_a_dialog_and_is_reset_or_removed(page, visit):
-    visit(page, 'data-body=".body"', body="<dialog></dialog>")
+def test_it_follows_a_form_that_comes_later_in_a_dialog_and_is_reset_or_removed(page, visit, url):
+    again = f'<script src="{url}/embed.js" data-field=".title"></script>'
+    visit(page, body=f"<dialog></dialog>{again}")
     page.locator("dialog").evaluate("(it, form) => { it.innerHTML = form; it.showModal() }", FORM)
     page.fill("#title", RICE[:-1])
     suggests(page, RICE)
@@ -141,6 +142,7 @@ def test_it_follows_a_form_that_comes_later_in_a_dialog_and_is_reset_or_removed(
         suggests(page, LENTILS)
         page.locator("#title").evaluate(f"(it) => {emptying}")
         expect(panel(page)).to_be_hidden()
+    assert page.locator(".qindex").count() == 1
 
 
 def test_it_sends_the_title_and_body_of_the_form_in_use_and_follows_its_tag(page, visit, site):
@@ -193,6 +195,16 @@ def test_the_form_is_sent_whatever_happens_to_the_server(page, visit):
     page.fill("#title", RICE)
     page.keyboard.press("Enter")
     assert page.evaluate("sent") == 1
+
+
+def test_it_stays_shut_with_nothing_to_offer_or_nothing_as_likely_as_the_site_asks(page, visit):
+    visit(page, 'data-least="1"')
+    page.fill("#title", RICE)
+    suggests(page, RICE)
+    assert page.locator(".entry").count() == 1
+    page.fill("#title", UNKNOWN)
+    expect(page.locator(".results")).to_have_attribute("data-summary", "new")
+    expect(panel(page)).to_be_hidden()
 
 
 def test_a_site_s_page_cannot_write_even_with_the_token(page, visit, url, index):

@@ -39,6 +39,9 @@ class Tab:
             return part?.checkVisibility() ? part.textContent : null"""
         return self.run(script, selector)
 
+    def address(self):
+        return self._driver.current_url
+
     def focus(self):
         return self.run(f"return document.activeElement.id || {SHADOW}.activeElement.localName")
 
@@ -109,4 +112,4 @@ def test_an_unanswered_question_is_kept_though_the_form_leaves_the_page(tab, cli
     wait_until(lambda: tab.shown(".kept"))
     tab.press(Keys.ENTER)
     wait_until(lambda: UNKNOWN[:-1] in client.get("/unanswered/groups", headers=MODERATOR).text)
-    assert tab.run("return location.href").endswith("?")
+    wait_until(lambda: tab.address().endswith("?"))

@@ -88,17 +88,20 @@ export class Panel {
 
   #onKey(event, leave, dismiss) {
     const { key, target, shiftKey } = event;
+    const atStart = target.tabIndex < 0; // on the panel itself, and not on a control
+    const tabStops = this.#shown(TAB_STOPS);
+    const atEdge = shiftKey ? atStart || target === tabStops[0] : target === tabStops.at(-1);
     event.stopPropagation(); // or the site's own shortcuts would act on it
     if (key === "Escape") {
       event.preventDefault();
       dismiss();
-    } else if (key === "Tab" && target === this.#shown(TAB_STOPS).at(shiftKey ? 0 : -1)) {
+    } else if (key === "Tab" && atEdge) {
       // The panel stands just after its field, from which the browser goes on forwards.
       if (shiftKey) event.preventDefault();
       leave();
     } else if (key === "ArrowDown" || key === "ArrowUp") {
       const stops = this.#shown(ARROW_STOPS);
-      if (!stops.includes(target) || this.#scrollsFirst(target, key)) return;
+      if (!(atStart || stops.includes(target)) || this.#scrollsFirst(target, key)) return;
       event.preventDefault();
       const place = stops.indexOf(target) + (key === "ArrowDown" ? 1 : -1);
       if (place < 0) leave();

@@ -5,15 +5,13 @@ import { WORDS } from "../visitor/words.js";
 import { loadSheets } from "./panel.js";
 import { Suggestions } from "./suggestions.js";
 
-export async function start({
-  field = "[data-qindex]",
-  body,
-  link,
-  where,
-  lang,
-  k = 3,
-  least = 0,
-}) {
+const started = new Set();
+
+export async function start(attributes) {
+  const { field = "[data-qindex]", body, link, where, lang, k = 3, least = 0 } = attributes;
+  // A site that swaps its pages in place runs the tag again, and the first run still listens.
+  if (started.has(field)) return;
+  started.add(field);
   const sheets = await loadSheets();
   // A malformed selector throws here, once, and not at each of the site's events.
   if (body) document.querySelector(body);

@@ -15,6 +15,7 @@ export class Results {
   );
   #options;
   #drawn = [];
+  #opened = null; // the id of the entry that opened by itself
 
   /** `linkOf(match)` gives its URL, and `unanswered` is an Unanswered. */
   constructor({ say, retry, unanswered, linkOf = (match) => match.url }) {
@@ -26,7 +27,6 @@ export class Results {
     const { say } = this.#options;
     const summary = summaryOf(state);
     const focused = this.root.querySelector(":focus");
-    const justAsked = this.root.dataset.summary !== "asked" && summary === "asked";
     Object.assign(this.root.dataset, { summary, phase: state.phase });
     // Writing the same words again would have a screen reader repeat them.
     const text = summary === "empty" ? "" : say(summary);
@@ -35,7 +35,8 @@ export class Results {
     this.#retry.hidden = !["slow", "failed", "refused"].includes(summary);
     this.#list.ariaBusy = state.phase === "typing";
     this.#drawEntries(state);
-    if (justAsked) this.#list.firstChild.querySelector("details")?.setAttribute("open", "");
+    if (summary === "asked") this.#openOnce(state.offered[0].id);
+    if (!this.#entry(this.#opened)) this.#opened = null;
     if (focused && !focused.checkVisibility()) {
       const entry = this.#entry(focused.closest(".entry")?.dataset.id);
       (entry?.querySelector("summary, a") ?? this.root).focus();
@@ -57,6 +58,12 @@ export class Results {
       }),
     );
     this.#list.replaceChildren(...entries);
+  }
+
+  /** One that the visitor has closed stays so, however the question goes on. */
+  #openOnce(id) {
+    if (this.#opened !== id) this.#entry(id).querySelector("details")?.setAttribute("open", "");
+    this.#opened = id;
   }
 
   #entry(id) {
