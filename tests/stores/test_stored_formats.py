@@ -16,6 +16,8 @@ from benchmarks import postgres as postgresql
 from benchmarks.servers import wait_until
 from qindex import Index
 from qindex.model.saved import MODEL_FORMAT
+from qindex.search.queries import Post
+from qindex.stores import lasting
 from qindex.stores.session import INDEX_FORMAT
 from qindex.stores.store import store_at
 from tests.conftest import ROOT, SAMPLE
@@ -118,6 +120,19 @@ def test_format_2_is_read_as_it_is_and_upgraded_whole_by_its_first_change(format
         index.clear_verdict("كم يساوي 10² بالأرقام", "ما هي عاصمة المغرب؟")
 
 
+def test_format_2_is_moderated_and_an_idle_server_leaves_it_as_it_is(format_2):
+    with Index.open(format_2, device="cpu") as index:
+        old = index.moderation.records("جميل")[0]
+        index.unanswered.expire()
+        assert (index.unanswered.groups(), index.info().format, old.judged) == ([], 2, None)
+        new = index.moderation.change("1", old[:2], not old.duplicate, "Sara", replaces=old.id)
+        assert (new.moderator, index.moderation.undo("1", old[:2])) == ("Sara", old)
+        index.moderation.dealer.scan("doubtful")
+        assert index.moderation.dealer.deal("doubtful", "hers").progress.scanned == 1
+        index.unanswered.keep(Post("أين فاس؟", ""), days=1)
+        assert [group.times for group in index.unanswered.groups()] == [1]
+
+
 def test_a_build_over_format_2_keeps_its_verdicts(format_2, model, monkeypatch):
     monkeypatch.delenv("QINDEX_BACKBONE")
     with Index.build(SAMPLE, format_2, model=model, replace=True) as index:
@@ -138,6 +153,7 @@ def test_format_2_is_read_from_a_replica_and_its_readers_keep_their_rights(relea
         check_verdicts(index)
     with closing(store_at(reader)) as store, store.reading() as session:
         assert session.keyword_search(["موريتانيا"], 1, {}) == [[13]]
+        assert not any(session.run(f"select from {table} limit 0") for table in lasting.TABLES)
 
 
 def test_format_2_is_read_from_a_read_only_folder(released):
