@@ -8,7 +8,8 @@ from pathlib import Path
 import typer
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.servers import TOKEN, another_origin, serving
+from benchmarks import moderating_screenshots
+from benchmarks.servers import another_origin, serving
 from qindex import Index
 
 FORUM = """<!doctype html><html lang="ar" dir="rtl"><meta charset="utf-8">
@@ -42,14 +43,6 @@ def embed(page: Page, url: str) -> None:
     page.wait_for_selector(".entry")
 
 
-def review(page: Page, url: str) -> None:
-    page.set_viewport_size({"width": 380, "height": 680})
-    page.goto(f"{url}/review#token={TOKEN}")
-    page.fill("#name", "سلمى")
-    page.keyboard.press("Enter")
-    page.wait_for_selector("#pair .question")
-
-
 def main(pictures: Path = Path("docs/figures")) -> None:
     with Path("data/sample.csv").open(encoding="utf-8-sig") as file:
         rows = [row | {"url": f"/questions/{row['id']}"} for row in csv.DictReader(file)]
@@ -62,9 +55,10 @@ def main(pictures: Path = Path("docs/figures")) -> None:
             serving(folder / "index", "--origin", origin) as server,
         ):
             (folder / "index.html").write_text(FORUM.format(url=server.url), encoding="utf-8")
-            for scene, url in ((ask, server.url), (embed, origin), (review, server.url)):
+            for scene, url in ((ask, server.url), (embed, origin)):
                 scene(page, url)
                 page.screenshot(path=pictures / f"{scene.__name__}.png")
+        moderating_screenshots.take(page, pictures)
 
 
 if __name__ == "__main__":
