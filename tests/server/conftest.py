@@ -68,7 +68,8 @@ def playwright():
 
 @pytest.fixture(scope="module")
 def browser(playwright):
-    if not (chromium := shutil.which("chromium")):
+    # The shell is the same engine with no windows, and opens a page in half the time.
+    if not (chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
         pytest.skip("Chromium was not found on PATH")
     with playwright.chromium.launch(executable_path=chromium) as browser:
         yield browser
@@ -91,7 +92,8 @@ def new_page(browser):
             faults.append(message.text)
 
     def opened(**options):
-        context = contexts.enter_context(browser.new_context(**{"viewport": PHONE} | options))
+        defaults = {"viewport": PHONE, "reduced_motion": "reduce"}  # a spinner would take a core
+        context = contexts.enter_context(browser.new_context(**defaults | options))
         pages.append(page := context.new_page())
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", stays_here)
