@@ -17,7 +17,7 @@ from sentence_transformers.util import paraphrase_mining
 
 from benchmarks import peers
 from benchmarks.report import percent, print_table
-from benchmarks.speed import cost
+from benchmarks.speed import compile_model, cost
 
 Groups: TypeAlias = Iterable[Iterable[int]]  # of places in the corpus
 Scorer: TypeAlias = Callable[[Groups], tuple[float, float, float]]
@@ -25,9 +25,9 @@ Scorer: TypeAlias = Callable[[Groups], tuple[float, float, float]]
 _THRESHOLDS = np.arange(0.7, 1, 0.005)
 
 
-def scorer(corpus: pd.DataFrame) -> Scorer:
-    """F1, precision and recall over the pairs of test rows that share a group."""
-    tested = set(corpus.index[corpus.split == "test"])
+def scorer(corpus: pd.DataFrame, split: str) -> Scorer:
+    """F1, precision and recall over the pairs of a split's rows that share a group."""
+    tested = set(corpus.index[corpus.split == split])
 
     def pairs(groups: Groups) -> set[tuple[int, int]]:
         return {two for rows in groups for two in combinations(sorted(tested & set(rows)), 2)}
@@ -65,10 +65,12 @@ def by_paraphrase_mining(questions: list[str]) -> Iterator[Groups]:
         yield from (pairs, joined.subsets())
 
 
-def main(datasets: Path, model: str = "default", rounds: int = 3) -> None:
+def main(datasets: Path, model: str = "default", rounds: int = 3, split: str = "test") -> None:
+    """Tune with --split dev."""
     file = datasets / "q2q/corpus.csv"
     corpus = pd.read_csv(file, dtype=str)
-    place, score = dict(zip(corpus.id, corpus.index, strict=True)), scorer(corpus)
+    place, score = dict(zip(corpus.id, corpus.index, strict=True)), scorer(corpus, split)
+    compile_model(model)
     with tempfile.TemporaryDirectory() as folder:
         out, shared = Path(folder, "groups.jsonl"), ["--index", folder, "--device", "cpu"]
         build = ["-m", "qindex", "build", str(file), "--model", model, "--replace", *shared]

@@ -1,4 +1,4 @@
-"""The model `fast` beside semhash, as whole processes: python -m benchmarks.fast DATASETS"""
+"""`qindex dedup FILE --model fast` beside semhash: python -m benchmarks.fast DATASETS"""
 
 import tempfile
 from pathlib import Path
@@ -7,7 +7,7 @@ import typer
 
 from benchmarks.generated import corpus_file
 from benchmarks.report import print_table
-from benchmarks.speed import compile_model, cost
+from benchmarks.speed import compile_model, cost, race
 
 PEER = """
 import csv, sys
@@ -19,16 +19,18 @@ SemHash.from_records(questions, model=model).self_deduplicate()
 """
 
 
-def main(datasets: Path, model: str = "fast", rows: int = 100_000) -> None:
+def main(datasets: Path, model: str = "fast", rows: int = 100_000, rounds: int = 3) -> None:
     corpus = str(corpus_file(datasets, rows))
     compile_model(model)
     cost("-c", "from benchmarks import peers; peers.static_model()")
     with tempfile.TemporaryDirectory() as folder:
-        shared = ["--index", folder, "--device", "cpu"]
-        build = cost("-m", "qindex", "build", corpus, "--model", model, *shared).seconds
-        dedup = cost("-m", "qindex", "dedup", "--out", f"{folder}/groups.jsonl", *shared).seconds
-    times = build, dedup, build + dedup, cost("-c", PEER, corpus).seconds
-    print_table(["Build", "Dedup", "Both", "semhash"], [[f"{each:.1f} s" for each in times]])
+        options = ["--model", model, "--device", "cpu", "--out", f"{folder}/a.jsonl", "--replace"]
+        runners = {
+            "qindex": lambda: cost("-m", "qindex", "dedup", corpus, *options),
+            "semhash": lambda: cost("-c", PEER, corpus),
+        }
+        times = list(race(f"Dedup of {rows:,}", runners, rounds))
+    print_table(["", "", "Time", "Times qindex's", "Peak memory"], times)
 
 
 if __name__ == "__main__":

@@ -26,7 +26,8 @@ class Clusters:
         self._sure = scores.head_threshold + _SURE_MARGIN
         self._cluster_of: dict[int, list[int]] = {}  # only for texts that have been joined
         self._asked: set[int] = set()
-        self._candidates: set[Link] = set()
+        self._candidates: dict[Link, float] = {}  # of leaders, with their linkage
+        self._stale: set[Link] = set()  # candidates whose linkage is yet to be worked out
         self._logits: dict[Link, float] = {}  # the head's, until the pair is scored
         self._scored: dict[Link, float] = {}
 
@@ -41,14 +42,14 @@ class Clusters:
         self._asked.update(text_ids)
         for link, logit in self._scores.neighbours(text_ids, count).items():
             self._logits.setdefault(link, logit)
-            self._candidates.add(link)
+            self._stale.add(link)
 
     def join(self, advance: Callable[[int], object] = lambda _: None) -> None:
         """Until no candidate is left. Texts that join a cluster are searched from in their turn."""
         unsettled = len(self._asked)
-        while self._candidates:
+        while self._stale:
             grown: set[int] = set()
-            while self._candidates:
+            while self._refresh():
                 waiting = min(unsettled, len(set(chain(*self._candidates))))
                 advance(unsettled - waiting)
                 unsettled = waiting
@@ -68,18 +69,27 @@ class Clusters:
         least = self._scores.threshold
         return {link: self._scored[link] for link in links if self._scored.get(link, -1) >= least}
 
+    def _refresh(self) -> bool:
+        """Gives whether any candidate is left."""
+        links = {ordered(self._leader(a), self._leader(b)) for a, b in self._stale}
+        self._candidates |= self._hopeful(link for link in links if link[0] != link[1])
+        self._stale.clear()
+        return bool(self._candidates)
+
     def _round(self) -> list[int]:
         """Gives a text of each cluster that grew."""
-        links = {ordered(self._leader(a), self._leader(b)) for a, b in self._candidates}
-        hopeful = self._hopeful(link for link in links if link[0] != link[1])
-        self._candidates = set(hopeful)
-        proposed = list(self._reciprocal(sorted(hopeful, key=lambda link: (-hopeful[link], link))))
+        linkage = self._candidates
+        proposed = list(self._reciprocal(sorted(linkage, key=lambda link: (-linkage[link], link))))
         self._score(proposed)
         passed = [link for link in proposed if self._scored[link] >= self._scores.threshold]
         unsure = (link for link, mean in self._linkage(passed).items() if mean < self._sure)
         self._score(chain(*map(self._typical, unsure)))
         for link in (agreed := self._hopeful(passed)):
             self._merge(*map(self._cluster, link))
+        merged = set(chain(*agreed))
+        self._stale = {*proposed, *(link for link in linkage if not merged.isdisjoint(link))}
+        for link in self._stale:
+            del linkage[link]
         return [leader for leader, _ in agreed]
 
     def _hopeful(self, links: Iterable[Link]) -> dict[Link, float]:
@@ -96,7 +106,7 @@ class Clusters:
 
     def _across(self, link: Link) -> list[Link]:
         ones, others = (self._cluster(leader)[:_REPRESENTATIVES] for leader in link)
-        return [ordered(one, other) for one in ones for other in others]
+        return [(a, b) if a < b else (b, a) for a in ones for b in others]
 
     def _typical(self, link: Link) -> list[Link]:
         """The median of the unscored pairs between two clusters, if there are any."""
@@ -139,4 +149,4 @@ class Clusters:
         return self._cluster_of.get(text_id) or [text_id]
 
     def _leader(self, text_id: int) -> int:
-        return self._cluster(text_id)[0]
+        return self._cluster_of.get(text_id, (text_id,))[0]

@@ -67,7 +67,8 @@ class Scores:
 
     @property
     def radius(self) -> float:
-        return self.matcher.radius(self.least_logit)
+        """Past this distance the head cannot reach the threshold, and seldom comes near it."""
+        return self.matcher.radius(self.head_threshold)
 
     def neighbours(self, text_ids: Sequence[int], count: int) -> dict[Link, float]:
         """The unpruned pairs of each entry with its nearest, and their logits by the head."""
@@ -85,7 +86,7 @@ class Scores:
     def scores(self, links: Iterable[Link]) -> dict[Link, float]:
         links = list(links)
         tried = {link: [link, *self._by_wording(link)] for link in links}
-        for batch in batches(sorted(set(chain(*tried.values())) - self._known.keys())):
+        for batch in batches(sorted(set(chain(*tried.values())).difference(self._known))):
             texts = self.pool.texts(set(chain(*batch)))
             vectors = dict(zip(texts.values(), self.pool.vectors(np.array([*texts])), strict=True))
             scores = self.matcher.score([(texts[a], texts[b]) for a, b in batch], vectors)
