@@ -8,8 +8,6 @@ import pandas as pd
 import typer
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from qindex.text import normalise
-
 from qindex.search.entries import Reader, Template
 from qindex.text import normalise
 

@@ -13,6 +13,8 @@ from qindex.search.changes import AddedWordings, Changes, batched
 from qindex.stores.rows import StoredRow, asked_text
 from qindex.stores.session import Session
 
+OWN_ID_PREFIX = "qindex-"  # of an entry that was written on the owner's page
+
 _MOST_LOST = 0.2  # of the rows, or of the answers: more looks like an export that was cut short
 _FEW = 3
 
@@ -31,6 +33,7 @@ class Sync:
         self._lost_answers = 0
         self._changed = Spool(tuple(row) for row in self._differences())
         self._removed = {at: id for at, id in session.ids() if not self._kept[at]}
+        self._spare_own_entries()
 
     def plan(self) -> Changes:
         return Changes(**self._ids, encoded=0, removed=list(self._removed.values()))
@@ -63,6 +66,15 @@ class Sync:
 
     def __len__(self) -> int:
         return len(self._changed)
+
+    def _spare_own_entries(self) -> None:
+        """They exist nowhere else, until the site has an entry that asks the same."""
+        own = (at for at, id in self._removed.items() if id.startswith(OWN_ID_PREFIX))
+        spared = {at: row.asked for at, row in self._session.rows_at(own).items()}
+        exported = {row.asked for row in map(StoredRow._make, self._changed)} if spared else set()
+        for position, asked in spared.items():
+            if asked not in exported:
+                del self._removed[position]
 
     def _stored(self, position: int) -> StoredRow:
         return self._session.rows_at([position])[position]

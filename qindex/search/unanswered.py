@@ -18,6 +18,7 @@ from qindex.io.schema import Columns
 from qindex.model.matcher import Matcher, require_words
 from qindex.search import changes
 from qindex.search.queries import Post
+from qindex.search.sync import OWN_ID_PREFIX
 from qindex.stores import unanswered
 from qindex.stores.rows import asked_text
 from qindex.stores.session import Session
@@ -105,13 +106,14 @@ class Unanswered:
     def add_as_entry(self, wordings: Sequence[str], question: str, answer: str) -> str | None:
         """Make an entry that has them as wordings. Gives its id, if they were still kept."""
         require_words(question)
-        tables = read_tables([{"question": question, "answer": answer}], QUESTION)
+        entry_id = OWN_ID_PREFIX + uuid.uuid4().hex[:8]
+        tables = read_tables([{"id": entry_id, "question": question, "answer": answer}], QUESTION)
         with self._store.writing() as session:
             if not (texts := _take(session, wordings)):
                 return None
             matcher = self._matcher_of(session)
-            corpus = Corpus(tables, Columns("question", "", "answer"), changes.schema_of(session))
-            (entry_id,) = changes.Addition(session, corpus, matcher, True).run(lambda _: None).added
+            corpus = Corpus(tables, Columns("question", "id", "answer"), changes.schema_of(session))
+            changes.Addition(session, corpus, matcher, True).run(lambda _: None)
             changes.add_wordings(session, matcher, entry_id, texts)
             return entry_id
 

@@ -143,7 +143,7 @@ def test_a_template_is_learnt_from_posts_that_come_one_by_one(model):
 def test_the_command_line_takes_bodies_and_wordings(cli, model):
     rows = [("7", "مساعدة", PRINTER, "/t/7", "<p>نظفها <b>بالكحول</b></p>")]
     posts = tiny.write_csv(Path("posts.csv"), ["id", "a", "b", "c", "d"], rows)
-    columns = "--column a --body-column b --url-column c --answer-column d".split()
+    columns = ["--column", "a", "--body-column", "b", "--url-column", "c", "--answer-column", "d"]
     cli("build", posts, "--model", model, *columns)
     assert cli("add", "--id", 7, "--wording", "الورق عالق").stdout == "Updated id 7.\n"
     shown = cli("query", "الورق عالق").stdout

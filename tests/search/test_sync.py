@@ -68,6 +68,14 @@ def test_verdicts_and_added_wordings_stay_through_a_sync_and_a_rebuild(index, pl
     assert index.verdicts() == [(TEXTS[5], TEXTS[6], True)]
 
 
+def test_an_entry_of_the_owner_s_page_stays_until_the_site_has_its_question(index):
+    index.add_question("أين فرعكم؟", id="qindex-1", answer="في فاس")
+    index.add_wording("qindex-1", "وين المحل")
+    assert index.sync(ROWS).removed == []
+    assert index.sync([*ROWS, {"id": "site", "question": "أين فرعكم؟"}]).removed == ["qindex-1"]
+    assert index.get("site").wordings == ["وين المحل"]
+
+
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
