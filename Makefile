@@ -70,14 +70,14 @@ models/data: data/join.py $(wildcard data/*.csv data/groups/*/*.csv) | $(READY)
 	touch $@
 
 TRAIN := data/groups/train data/messages/train models/data/train
-OPEN := $(DEV) $(UNSEEN) --exclude $(DATASETS)/q2q/unseen_dev.csv
+NO_Q2Q := $(UNSEEN) --exclude $(DATASETS)/q2q/unseen_dev.csv
 
 models/teacher/model.json: | models/data
-	$(BIN)/qindex train $(TRAIN) --epochs 2 $(OPEN) --out models/teacher --replace
+	$(BIN)/qindex train $(TRAIN) --epochs 2 $(DEV) $(NO_Q2Q) --out models/teacher --replace
 
 model: models/data models/teacher/model.json
 	$(BIN)/qindex train $(TRAIN) models/data/unlabelled.csv --recipe student --from models/teacher \
-		$(OPEN) --out models/open --replace
+		$(DEV) $(NO_Q2Q) --out models/open --replace
 	$(call SHIP,open,data/cards/open.md)
 
 q2q-model: models/data
@@ -85,9 +85,11 @@ q2q-model: models/data
 		--dev $(DATASETS)/q2q/unseen_dev.csv $(DEV) $(UNSEEN) --out models/q2q --replace
 	$(call SHIP,q2q,data/cards/q2q.md)
 
+# It cannot tell a help desk's near misses apart, and to fit it to those would flatten all its scores.
 fast-model: models/data
 	$(BIN)/qindex train $(TRAIN) models/data/unlabelled.csv --recipe fast \
-		$(OPEN) --out models/fast --replace
+		--dev $(DATASETS)/trivia/train.csv --dev $(DATASETS)/people/sts2016_dev.csv \
+		$(NO_Q2Q) --out models/fast --replace
 	$(call SHIP,fast,data/cards/open.md)
 
 models/fine-tuned/model.safetensors: models/data
