@@ -65,7 +65,7 @@ SHIP = mkdir -p qindex/pretrained/$(1) && \
 	cp $(addprefix models/$(1)/,CARD.md model.json weights.safetensors) qindex/pretrained/$(1) && \
 	cat $(2) >> qindex/pretrained/$(1)/CARD.md
 
-models/data: data/join.py $(wildcard data/*.csv data/groups/*/*.csv) | $(READY)
+models/data: data/join.py $(wildcard data/*.csv data/groups/*/*.csv data/posts/*.csv) | $(READY)
 	$(BIN)/python data/join.py $(DATASETS) $@
 	touch $@
 
@@ -106,7 +106,9 @@ benchmarks: $(READY) models/fine-tuned/model.safetensors
 	$(BIN)/python -m benchmarks.dedup $(DATASETS)
 	$(BIN)/python -m benchmarks.kills
 	$(BIN)/python -m benchmarks.moderation
+	$(BIN)/python -m benchmarks.unanswered $(DATASETS)
 	$(BIN)/python -m benchmarks.scale $(DATASETS)
+	$(BIN)/python -m benchmarks.review indexes/benchmarks/default-100000
 	$(BIN)/python -m benchmarks.upkeep $(DATASETS)
 	$(BIN)/python -m benchmarks.fast $(DATASETS)
 	$(BIN)/python -m benchmarks.stores $(DATASETS)

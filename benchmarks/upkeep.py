@@ -47,7 +47,7 @@ def sync(datasets: Path, model: str, count: int) -> None:
 
 def story(texts: Iterator[str], words: int) -> str:
     """Statements of the pool's words, with one question in the middle."""
-    sentences = []
+    sentences: list[str] = []
     while sum(len(each.split()) for each in sentences) < words:
         sentences.append(
             " ".join(next(texts).rstrip("؟? ").split()[2:] + next(texts).split()[2:-1])

@@ -25,7 +25,7 @@ def test_any_markup_gives_the_same_words(source):
     "source",
     [
         "<blockquote><p>كلام غيري</p></blockquote><p>سؤالي</p>",
-        '<aside class="quote"><div class="title">عمر:</div><blockquote>error</blockquote></aside>سؤالي',
+        '<aside class="quote"><div>عمر:</div><blockquote>error</blockquote></aside>سؤالي',
         "> كلام غيري\n\nسؤالي",
         '[quote="عمر, post:3"]\nكلام غيري\n[/quote]\nسؤالي',
         "سؤالي\n-- \nأبو فهد",

@@ -81,8 +81,8 @@ def test_a_group_becomes_wordings_of_an_entry_once(index):
 def test_a_group_becomes_a_new_entry_once(index):
     keep(index, BEANS, REWORDED)
     wordings = first_wordings(index)
-    made = [index.unanswered.add_as_entry(wordings, BEANS, "على نار هادئة") for _ in range(2)]
-    assert (made, index.info().questions, index.get("4").wordings) == (["4", None], 4, [REWORDED])
+    id, again = (index.unanswered.add_as_entry(wordings, BEANS, "على نار هادئة") for _ in range(2))
+    assert (again, index.info().questions, index.get(id).wordings) == (None, 4, [REWORDED])
     assert (index.query(REWORDED).duplicate, index.query(REWORDED)[0].answer) == (
         True,
         "على نار هادئة",

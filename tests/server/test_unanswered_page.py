@@ -26,8 +26,10 @@ def test_each_group_becomes_an_entry_or_a_wording_or_is_dismissed(page, serve, m
         expect(group.locator(".primary")).to_be_enabled()
         assert not axe(page)
         group.locator(".primary").click()
-        expect(page.locator(".decided")).to_contain_text("#4")
-        assert (index.query(BEANS)[0].answer, index.get("4").wordings) == ("على نار هادئة", [])
+        expect(page.locator(".decided")).to_contain_text("#qindex-")
+        made = index.query(BEANS)[0]
+        expect(page.locator(".decided")).to_contain_text(f"#{made.id}")
+        assert (made.answer, index.get(made.id).wordings) == ("على نار هادئة", [])
 
         expect(page.locator(".group .question")).to_have_text([PRICE, MARKUP, REWORDED])
         group.locator(".finder input").fill(FAQ[2]["question"])
