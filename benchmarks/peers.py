@@ -26,6 +26,14 @@ def backbone(name: str = DEFAULT_BACKBONE, dtype: str = "float32") -> Any:
     return SentenceTransformer(name, model_kwargs={"dtype": dtype})
 
 
+def cross_encoder(dtype: str) -> Any:
+    """The backbone under an untrained head, which takes as long as a trained one."""
+    with needs_extra("benchmarks"):
+        from sentence_transformers import CrossEncoder
+
+    return CrossEncoder(DEFAULT_BACKBONE, num_labels=1, model_kwargs={"dtype": dtype})
+
+
 def static_model() -> Any:
     """For semhash: the backbone, distilled by model2vec as its defaults have it."""
     from model2vec import StaticModel

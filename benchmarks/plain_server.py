@@ -12,10 +12,11 @@ from fastapi import FastAPI
 from benchmarks import peers
 
 
-def main(corpus: Path, port: int = 8000) -> None:
+def main(corpus: Path, port: int = 8000, rerank: bool = False) -> None:
     with corpus.open(encoding="utf-8", newline="") as file:
         questions = [row["question"] for row in csv.DictReader(file)]
     model, app = peers.backbone(dtype=peers.fastest_type()), FastAPI()
+    reranker = peers.cross_encoder(peers.fastest_type()) if rerank else None
     size = model.encode("a").shape[0]
     # An exact search takes as long whatever the vectors are, so the corpus need not be encoded.
     index = faiss.IndexFlatIP(size)
@@ -24,8 +25,9 @@ def main(corpus: Path, port: int = 8000) -> None:
     @app.get("/search")
     def search(q: str, k: int = 5) -> list[dict[str, object]]:
         scores, rows = index.search(model.encode([q], normalize_embeddings=True), k)
-        found = zip(rows[0], scores[0].tolist(), strict=True)
-        return [{"question": questions[row], "score": score} for row, score in found]
+        found = [questions[row] for row in rows[0]]
+        best = reranker.predict([(q, each) for each in found]) if reranker else scores[0]
+        return [{"question": a, "score": b} for a, b in zip(found, best.tolist(), strict=True)]
 
     uvicorn.run(app, port=port, log_level="warning")
 

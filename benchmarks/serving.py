@@ -50,11 +50,13 @@ def main(datasets: Path, model: str = "default", rows: int = 100_000, seconds: i
     if not (index_folder(model, rows).exists() and shutil.which("wrk")):
         raise SystemExit("Install wrk, and run benchmarks.scale first.")
     with serving(index_folder(model, rows)) as server:
-        ours = race("qindex", server, seconds, questions(datasets, 3))
-    with running("-m", "benchmarks.plain_server", str(corpus_file(datasets, rows))) as server:
-        plain = race("Plain server", server, seconds, questions(datasets, 3))
+        races = [race("qindex", server, seconds, questions(datasets, 3))]
+    plain = "-m", "benchmarks.plain_server", str(corpus_file(datasets, rows))
+    for name, options in {"Plain server": [], "With a cross-encoder": ["--rerank"]}.items():
+        with running(*plain, *options) as server:
+            races.append(race(name, server, seconds, questions(datasets, 3)))
     header = ["", "One client, p50", "p95", "16 clients, searches a second", "p95"]
-    print_table(header, [ours, plain])
+    print_table(header, races)
 
 
 if __name__ == "__main__":
