@@ -80,7 +80,7 @@ def as_text(value: object) -> str:
         return ""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))  # pandas turns whole numbers into floats when one is missing
-    return str(value)
+    return str.__str__(value) if isinstance(value, str) else str(value)  # never a subclass
 
 
 def storable(text: str) -> str:
@@ -126,6 +126,15 @@ def as_written(question: str) -> str:
     """The text that the published systems read. It is empty when there is nothing to read."""
     whole = question.encode(errors="ignore").decode()  # no tokenizer takes half a surrogate pair
     return split_punctuation(whole) if _normalise_format_2(question) else ""
+
+
+def longness(normalised: str) -> float:
+    """From 0 for a question of up to 12 words, to 1 for a post of 20 or more.
+
+    >>> [longness("a " * words + "b") for words in (3, 15, 40)]
+    [0.0, 0.5, 1.0]
+    """
+    return min(max((normalised.count(" ") - 11) / 8, 0.0), 1.0)
 
 
 def words_read(normalised: str) -> list[str]:

@@ -42,7 +42,7 @@ def add_records(table: Table, items: Iterable[tuple[int, Any]], key: Role) -> Ta
 
 
 def cell_text(value: Any) -> str:
-    if isinstance(value, str):
+    if type(value) is str:  # numpy's would be stored as its bytes
         return value
     if is_list(value):
         value = value.tolist() if hasattr(value, "tolist") else list(value)

@@ -145,7 +145,8 @@ def workbook_tables(source: str, file: IO[bytes], key: Role, header: bool) -> It
             if sheet.typ == calamine.SheetTypeEnum.WorkSheet:
                 hidden = sheet.visible != calamine.SheetVisibleEnum.Visible
                 table = Table(f"{source} (sheet '{sheet.name}')", sheet.name, spare=hidden)
-                rows = _sheet_rows(book.get_sheet_by_name(sheet.name), padded.get(sheet.name, {}))
+                cells = book.get_sheet_by_name(sheet.name, load_merged_cells=True)
+                rows = _sheet_rows(cells, padded.get(sheet.name, {}))
                 yield add_rows(table, rows, key, header)
     except calamine.PasswordError as error:
         raise QindexError(f"{source} has a password. Save a copy without one.") from error

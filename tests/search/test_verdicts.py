@@ -22,7 +22,8 @@ def test_two_spellings_of_one_text_can_be_called_different(index):
     assert (found[0], found[2]) == (("2", 1, True, False), ("1", 0, False, True))
     assert [match.id for match in index.query(PLAIN_RICE, k=1)] == ["2"]
     assert not index.compare(RICE, PLAIN_RICE).duplicate
-    assert [match.score for match in index.query("كَيف اطبخ الارز", k=2)] == [1, 1]
+    third_spelling = index.query("كَيف اطبخ الارز")[0]
+    assert (third_spelling.id, third_spelling.score, third_spelling.copies) == ("1", 1, ["2"])
     with pytest.raises(QindexError, match="very same"):
         index.set_verdict(RICE, RICE, False)
     with pytest.raises(QindexError, match="True or False"):

@@ -108,7 +108,7 @@ def test_a_visitor_stays_under_the_proxy_s_sub_path(
     def through_proxy(path):
         return client.get(public * left_on + path)
 
-    for path in ("/", "/review", "/search?q=a", "/static/page.js", "/questions/1"):
+    for path in ("/", "/review", "/search?q=a", "/static/ask.js", "/questions/1"):
         assert through_proxy(path).is_success
     redirects = {"/review/?lang=en": "/review?lang=en", "/review/pairs/": "/review/pairs"}
     for path, target in (redirects | ({"": "/"} if left_on else {})).items():
@@ -122,6 +122,6 @@ def test_the_pages_files_have_their_types_whatever_the_system_says(serve, sample
     for suffix in (".js", ".css", ".html"):
         mimetypes.add_type("text/plain", suffix)  # as Python does for what Windows's registry has
     client = serve(sample_index)
-    kinds = {"/embed.js": "javascript", "/static/page.js": "javascript", "/static/page.css": "css"}
+    kinds = {"/embed.js": "javascript", "/static/ask.js": "javascript", "/static/page.css": "css"}
     for path, kind in (kinds | {"/": "html"}).items():
         assert client.get(path).headers["Content-Type"] == f"text/{kind}; charset=utf-8"

@@ -1,5 +1,7 @@
 """What a server keeps of its visitors' questions. Every reply is checked against /openapi.json."""
 
+from unittest.mock import ANY
+
 import pytest
 
 from benchmarks.servers import MODERATOR, wait_until
@@ -82,7 +84,7 @@ def test_whoever_may_search_may_report_and_only_a_writer_may_see(serve, index):
         (
             "entries",
             {"question": "بكم الكيلو؟", "answer": "دينار"},
-            {"outcome": "added", "id": "4"},
+            {"outcome": "added", "id": ANY},
         ),
         ("dismissals", {}, {"outcome": "dismissed", "id": None}),
     ],
@@ -92,10 +94,13 @@ def test_a_decision_is_made_once_and_serves_the_next_visitor(client, route, fiel
     (group,) = groups(client)
     assert len(group["nearest"]) == 3
     decision = {"wordings": [group["wordings"][0]["id"]], **fields}
-    for reply in (decided, {"outcome": "unchanged", "id": None}):
-        assert client.post(f"/unanswered/{route}", json=decision, headers=MODERATOR).json() == reply
+    first, again = (
+        client.post(f"/unanswered/{route}", json=decision, headers=MODERATOR).json()
+        for _ in range(2)
+    )
+    assert (first, again) == (decided, {"outcome": "unchanged", "id": None})
     found = client.get("/search", params={"q": PRICE, "typing": True}).json()
-    assert (found["matches"][0]["id"] if found["duplicate"] else None) == decided["id"]
+    assert (found["matches"][0]["id"] if found["duplicate"] else None) == first["id"]
     assert groups(client) == []
 
 

@@ -200,6 +200,7 @@ def test_what_is_intact_can_be_saved_from_a_damaged_index(model, cli, damage, lo
     damage()
     done = cli("export", "saved.jsonl")
     saved = [json.loads(line) for line in Path("saved.jsonl").read_bytes().splitlines()]
+    rows = [row | {"body": None, "url": None, "wordings": []} for row in rows]
     assert [row for row in saved if row not in rows] in ([], [rows[7] | {"n": None}])
     assert len(saved) == 40 - lost
     assert saved == rows or "damaged" in done.stderr

@@ -133,4 +133,4 @@ def items(value: Any) -> Iterable[Any]:
 
 
 def _text(value: Any) -> str:
-    return value if isinstance(value, str) else "" if is_nested(value) else as_text(value)
+    return value if type(value) is str else "" if is_nested(value) else as_text(value)
