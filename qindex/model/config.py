@@ -46,6 +46,11 @@ class Config:
         return FORMAT_3 if self.text_format == 3 else FORMAT_2
 
     @property
+    def long_pair_odds(self) -> float:
+        """Two posts on one problem each tell more than it, so they agree less than questions do."""
+        return 1.3 if self.reranker_layers else 0
+
+    @property
     def identity(self) -> object:
         if self.text_format == 3:
             settings = asdict(self) | {"backbone": None}  # its digest counts, and not where it is
@@ -55,6 +60,9 @@ class Config:
         return [self.head_bound, *added] if any(added) else self.head_bound
 
     def load(self, saved: "SavedModel", device: str) -> Parts:
+        return self._parts(saved, device)._replace(long_pair_odds=self.long_pair_odds)
+
+    def _parts(self, saved: "SavedModel", device: str) -> Parts:
         from qindex.model import onnx_network
 
         if device == "cpu" and (parts := onnx_network.load(saved)):

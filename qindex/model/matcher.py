@@ -17,7 +17,7 @@ from qindex.model.saved import SavedModel
 from qindex.model.sources import ModelSource, model_from
 from qindex.model.spelling import letter_cosines
 from qindex.odds import probability
-from qindex.text import as_text, normalise, storable
+from qindex.text import as_text, longness, normalise, storable
 from qindex.types import Floats, TextPair
 
 if TYPE_CHECKING:
@@ -192,7 +192,9 @@ class Matcher:
             logits += blend.head * encoder.head(left, right)
         if blend.letters:
             logits += blend.letters * letter_cosines(pairs, parts.idf)
-        return logits
+        return logits + parts.long_pair_odds * np.array(
+            [min(map(longness, pair)) for pair in pairs]
+        )
 
     def _encoder(self, cost: float) -> Siamese:
         assert self.model.vector_size

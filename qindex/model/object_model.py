@@ -55,7 +55,14 @@ class ObjectConfig:
             parts = finder.config.load(finder, device)
         if not isinstance(given, Reranker):
             return parts
-        return parts._replace(reranker=_Checked(given), blend=Blend(reranker=1), distilled=False)
+        return Parts(
+            parts.encoder,
+            _Checked(given),
+            Blend(reranker=1),
+            parts.idf,
+            parts.ceiling,
+            gpu_worth=parts.gpu_worth,
+        )
 
 
 def object_model(given: object) -> SavedModel:

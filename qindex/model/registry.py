@@ -78,6 +78,7 @@ class Parts(NamedTuple):
     # The encoder is a student. A score takes its teacher's vectors, from the `SharingReranker`.
     distilled: bool = False
     gpu_worth: float = 0  # so many texts in large batches repay the start of a GPU
+    long_pair_odds: float = 0  # what two long texts get on top of the blend
 
 
 class ModelConfig(Protocol):

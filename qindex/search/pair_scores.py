@@ -12,6 +12,7 @@ from qindex.odds import log_odds
 from qindex.search.changes import reader_of
 from qindex.search.pools import IndexPool, Pool
 from qindex.stores.session import Session
+from qindex.text import longness
 from qindex.types import Floats, Integers
 
 Link: TypeAlias = tuple[int, int]  # two text ids, the lower first
@@ -48,6 +49,7 @@ class Scores:
         }
         self._known: dict[Link, float] = {}  # of two texts, whatever their entries
         self._worded: dict[Link, list[Link]] = {}
+        self._longness: dict[int, float] = {}
 
     def at(self, threshold: float) -> Self:
         """The same for another threshold, with all that has been scored."""
@@ -68,7 +70,7 @@ class Scores:
     @property
     def radius(self) -> float:
         """Past this distance the head cannot reach the threshold, and seldom comes near it."""
-        return self.matcher.radius(self.head_threshold)
+        return self.matcher.radius(self.head_threshold - self.matcher.parts.long_pair_odds)
 
     def neighbours(self, text_ids: Sequence[int], count: int) -> dict[Link, float]:
         """The unpruned pairs of each entry with its nearest, and their logits by the head."""
@@ -129,7 +131,15 @@ class Scores:
             batch = slice(start, start + _BATCH_SIZE)
             left, right = np.split(self.pool.vectors(pairs[batch].T.ravel()), 2)
             logits[batch] = self.matcher.head(left, right)
+            if weight := self.matcher.parts.long_pair_odds:
+                logits[batch] += weight * self._both_long(pairs[batch].tolist())
         return logits
+
+    def _both_long(self, pairs: list[list[int]]) -> Floats:
+        known = self._longness
+        if new := {text_id for text_id in chain(*pairs) if text_id not in known}:
+            known |= {text_id: longness(text) for text_id, text in self.pool.texts(new).items()}
+        return np.array([min(known[one], known[other]) for one, other in pairs])
 
 
 class PairScores(Scores):

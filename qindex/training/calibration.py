@@ -11,10 +11,10 @@ from qindex.types import Flags, Floats
 _LEAST_WEIGHT = 0.01  # so that no evidence for a duplicate ever counts against one
 
 
-def fit_scaling(dev_sets: Iterable[tuple[Floats, Flags]]) -> list[float]:
+def fit_scaling(dev_sets: Iterable[tuple[Floats, Flags]], given: int = 0) -> list[float]:
     """Platt scaling (1999): a weight for each column of (pairs, any) evidence, then an offset.
 
-    The sets count alike.
+    The sets count alike. The last `given` columns are log-odds already, and keep a weight of 1.
     """
     sets = [(evidence.astype(np.float64), _softened(labels)) for evidence, labels in dev_sets]
     columns = sets[0][0].shape[1]
@@ -23,7 +23,7 @@ def fit_scaling(dev_sets: Iterable[tuple[Floats, Flags]]) -> list[float]:
         scaled = ((evidence @ line[:-1] + line[-1], targets) for evidence, targets in sets)
         return float(sum((np.logaddexp(0, z) - targets * z).mean() for z, targets in scaled))
 
-    bounds = [*[(_LEAST_WEIGHT, None)] * columns, (None, None)]
+    bounds = [*[(_LEAST_WEIGHT, None)] * (columns - given), *[(1, 1)] * given, (None, None)]
     return list(minimize(cross_entropy, [*[1 / columns] * columns, 0], bounds=bounds).x.tolist())
 
 

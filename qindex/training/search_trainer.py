@@ -18,7 +18,7 @@ from qindex.model.saved import SavedModel
 from qindex.model.spelling import letter_cosines, measure_idf
 from qindex.model.weights import under
 from qindex.odds import probability
-from qindex.text import words_read
+from qindex.text import longness, words_read
 from qindex.training import losses
 from qindex.training.augmentation import augment, without_contradictions
 from qindex.training.batches import draw_batches
@@ -141,7 +141,8 @@ class SearchTrainer(Trainer):
             network.head.rescale(slope, offset)
             for evidence, _ in sets:
                 evidence[:, 0] = slope * evidence[:, 0] + offset
-            network.blend = Blend(*fit_scaling(sets))
+            *weights, _, offset = fit_scaling(sets, given=1)
+            network.blend = Blend(*weights, offset)
             known = zip(self._dev.values(), sets, strict=True)
             self._final_evidence = {tuple(pairs): evidence for pairs, (evidence, _) in known}
         return replace(self._recipe.architecture, head_bound=network.head.bound)
@@ -150,12 +151,15 @@ class SearchTrainer(Trainer):
         *weights, offset = self.network.blend
         if (evidence := self._final_evidence.get(tuple(pairs))) is None:
             evidence = self.evidence(pairs)
-        return probability(evidence @ weights + offset).astype(np.float32)
+        return probability(evidence @ [*weights, 1] + offset).astype(np.float32)
 
     @torch.no_grad()
     def evidence(self, pairs: Sequence[Pair]) -> Floats:
-        """(pairs, 3), in the order of `Blend`. Never in bfloat16, as the model will not run so."""
-        network, found = self.network.eval(), np.zeros((len(pairs), 3), dtype=np.float32)
+        """(pairs, 4): what `Blend` weighs, and the odds for length.
+
+        Never in bfloat16, as the model will not run so.
+        """
+        network, found = self.network.eval(), np.zeros((len(pairs), 4), dtype=np.float32)
         for start in range(0, len(pairs), _AT_ONCE):
             texts = [pair[:2] for pair in pairs[start : start + _AT_ONCE]]
             place = {text: at for at, text in enumerate(dict.fromkeys(chain(*texts)))}
@@ -165,6 +169,8 @@ class SearchTrainer(Trainer):
             rows[:, 0] = network.head(encoded.vectors[first], encoded.vectors[second]).cpu()
             rows[:, 1] = network.rerank(encoded, first, second).cpu() if network.reranker else 0
             rows[:, 2] = letter_cosines(texts, network.idf)
+            rows[:, 3] = [min(map(longness, pair)) for pair in texts]
+        found[:, 3] *= self._recipe.architecture.long_pair_odds
         return found
 
     def _weights(

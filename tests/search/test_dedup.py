@@ -3,6 +3,8 @@ from itertools import combinations, pairwise
 import pytest
 
 from qindex import Index, Matcher, QindexError
+from qindex.model.config import Config
+from qindex.odds import log_odds
 from tests import tiny
 
 DISHES = [form.format(dish) for dish in tiny.DISHES for form in tiny.HOW + tiny.PRICE]
@@ -151,3 +153,17 @@ def test_posts_are_compared_whole_and_judged_whole(place):
     index.add([{"title": "أين طلبي؟", "body": "دفعت قبل أسبوع"}])
     index.set_verdict("أين طلبي", "مشكلة في الطابعة", True)  # on titles that say something
     assert [group.ids for group in index.dedup()] == [["3", "4", "6"]]
+
+
+def test_two_posts_get_odds_for_their_length_before_any_is_pruned(model, monkeypatch):
+    posts = [" ".join(tiny.questions(20)[at : at + 8]) for at in (0, 8)]
+    pairs = [posts, (posts[0], DISHES[0])]
+    with monkeypatch.context() as patch:
+        patch.setattr(Config, "long_pair_odds", 0)
+        before = log_odds([each.score for each in Matcher.load(model).compare_many(pairs)])
+    monkeypatch.setattr(Config, "long_pair_odds", 0.5 - before[0])
+    index = Index.build(posts, model=model)
+    after = log_odds([each.score for each in index.compare_many(pairs)])
+    assert after == pytest.approx([0.5, before[1]], abs=0.01)
+    assert before[0] < -2
+    assert [group.ids for group in index.dedup(threshold=0.3)] == [["1", "2"]]
