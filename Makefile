@@ -65,18 +65,20 @@ SHIP = mkdir -p qindex/pretrained/$(1) && \
 	cp $(addprefix models/$(1)/,CARD.md model.json weights.safetensors) qindex/pretrained/$(1) && \
 	cat $(2) >> qindex/pretrained/$(1)/CARD.md
 
-models/data: data/join.py $(wildcard data/*.csv data/groups/*/*.csv data/posts/*.csv) | $(READY)
+models/data: data/join.py $(wildcard data/*.csv data/groups/*/*.csv) | $(READY)
 	$(BIN)/python data/join.py $(DATASETS) $@
 	touch $@
 
 TRAIN := data/groups/train data/messages/train models/data/train
+# For a model that has a teacher.
+TAUGHT := $(TRAIN) data/posts/train models/data/unlabelled.csv
 NO_Q2Q := $(UNSEEN) --exclude $(DATASETS)/q2q/unseen_dev.csv
 
 models/teacher/model.json: | models/data
 	$(BIN)/qindex train $(TRAIN) --epochs 2 $(DEV) $(NO_Q2Q) --out models/teacher --replace
 
 model: models/data models/teacher/model.json
-	$(BIN)/qindex train $(TRAIN) models/data/unlabelled.csv --recipe student --from models/teacher \
+	$(BIN)/qindex train $(TAUGHT) --recipe student --from models/teacher \
 		$(DEV) $(NO_Q2Q) --out models/open --replace
 	$(call SHIP,open,data/cards/open.md)
 
@@ -87,7 +89,7 @@ q2q-model: models/data
 
 # It cannot tell a help desk's near misses apart, and to fit it to those would flatten all its scores.
 fast-model: models/data
-	$(BIN)/qindex train $(TRAIN) models/data/unlabelled.csv --recipe fast \
+	$(BIN)/qindex train $(TAUGHT) --recipe fast \
 		--dev $(DATASETS)/trivia/train.csv --dev $(DATASETS)/people/sts2016_dev.csv \
 		$(NO_Q2Q) --out models/fast --replace
 	$(call SHIP,fast,data/cards/open.md)

@@ -8,7 +8,6 @@ import pandas as pd
 import typer
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from qindex.search.entries import Reader, Template
 from qindex.text import normalise
 
 HERE = Path(__file__).parent
@@ -33,7 +32,6 @@ def main(datasets: Path, folder: Path) -> None:
         "train/wrapped": pd.DataFrame(wrapped(900), columns=["family", "group", "question"]),
         "dev/desk": with_strangers(desk_pairs().sample(1000, random_state=1), 500),
         "dev/patients": pd.read_csv(datasets / "people/mqp_dev.csv").head(300),
-        "dev/posts": pd.concat(post_pairs(60)),
         "replay": replay(350),
         "unseen": unseen(datasets),
         "unlabelled": unlabelled(datasets),
@@ -107,21 +105,6 @@ def desk_pairs() -> pd.DataFrame:
     entries = rows.groupby(["file", "family"]).question.transform("first")
     pairs = rows.assign(question1=entries, question2=rows.question, label=(rows.group == "a") * 1)
     return pairs[pairs.question1 != pairs.question2][PAIR]
-
-
-def post_pairs(rivals: int) -> Iterator[pd.DataFrame]:
-    """Of each dev forum, as an index reads it: all duplicates, and the others spelt most alike."""
-    for _, posts in pd.read_csv(HERE / "posts/dev.csv", keep_default_na=False).groupby("forum"):
-        reader = Reader(normalise, Template.learn(posts.body))
-        texts = np.array([reader.read(*post)[0] for post in posts[["title", "body"]].to_numpy()])
-        letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4)).fit_transform(texts)
-        (one, other), groups = np.triu_indices(len(texts), 1), posts.group.to_numpy()
-        pairs = pd.DataFrame({"question1": texts[one], "question2": texts[other]}).assign(
-            label=1 * (groups[one] == groups[other]),
-            alike=(letters @ letters.T).toarray()[one, other],
-        )
-        yield pairs[pairs.label == 1][PAIR]
-        yield pairs[pairs.label == 0].nlargest(rivals, "alike")[PAIR]
 
 
 def with_strangers(pairs: pd.DataFrame, count: int) -> pd.DataFrame:
