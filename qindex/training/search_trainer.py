@@ -15,6 +15,7 @@ from qindex.model.config import Config
 from qindex.model.network import Network
 from qindex.model.registry import Blend
 from qindex.model.saved import SavedModel
+from qindex.model.sources import model_from
 from qindex.model.spelling import letter_cosines, measure_idf
 from qindex.model.weights import under
 from qindex.odds import probability
@@ -29,6 +30,7 @@ from qindex.training.noise import retyped, with_other_yeh
 from qindex.training.overlap import no_counts, pair_weights, word_overlap
 from qindex.training.recipe import Recipe
 from qindex.training.records import Epoch
+from qindex.training.teacher import teacher_in
 from qindex.training.trainer import Trainer, rise_and_fall
 from qindex.types import Floats, Integers, Pair, Sentence
 
@@ -216,9 +218,6 @@ class SearchTrainer(Trainer):
 
     @cached_property
     def _teacher_s_vectors(self) -> Tensor:
-        from qindex.model.matcher import Matcher
-
         log.info("Encoding the questions with the teacher, %s.", self._recipe.teacher)
-        on_gpu = self.network.device.type == "cuda"
-        teacher = Matcher.load(self._recipe.teacher, device="cuda" if on_gpu else "cpu")
+        teacher = teacher_in(model_from(self._recipe.teacher), self.network.device.type)
         return torch.from_numpy(teacher.encode(self._graph.questions))

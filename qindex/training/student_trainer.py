@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -10,7 +9,6 @@ from torch import Tensor
 
 from qindex.errors import QindexError
 from qindex.model.config import Config
-from qindex.model.matcher import Matcher
 from qindex.model.network import Network
 from qindex.model.saved import SavedModel
 from qindex.model.transformer import Backbone
@@ -20,6 +18,7 @@ from qindex.training.losses import imitation_loss
 from qindex.training.muon import MuonWithAdam
 from qindex.training.noise import made_up, retyped, with_other_yeh
 from qindex.training.recipe import Recipe
+from qindex.training.teacher import teacher_in
 from qindex.training.trainer import Trainer, rise_and_fall
 from qindex.types import Floats, Integers, Pair
 
@@ -44,10 +43,7 @@ class StudentTrainer(Trainer):
                 "Give --from one of format 3 that has a reranker, such as default."
             )
         self._recipe, self._scores = recipe, dict[tuple[Pair, ...], Floats]()
-        self.network.student = None  # one that it has already must not teach the next
-        config = replace(start.config_of(Config), student_layers=0)
-        teacher = replace(start, config=config, weights=self.network.serialize())
-        self._teacher = Matcher(teacher, "cuda" if device == "cuda" else "cpu")
+        self._teacher = teacher_in(start, device)
         real = data.train.questions
         extra = made_up(real, round(recipe.made_up_share * len(real)), rng)
         self._texts = list(dict.fromkeys([*real, *extra]))
