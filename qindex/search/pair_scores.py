@@ -19,7 +19,7 @@ Link: TypeAlias = tuple[int, int]  # two text ids, the lower first
 Item = TypeVar("Item")
 
 _PRUNING_MARGIN = 1.0  # log-odds under the threshold; half of it is faster, but finds less
-_SURE_LOGIT = 2.0  # the head gives little more, even to the same vector twice
+_SURE_LOGIT = 2.0  # a head gives little more, even to the same vector twice
 _WORDINGS = 2  # that are scored for a pair of entries
 _BATCH_SIZE = 4096  # of texts, or of pairs
 
@@ -50,6 +50,8 @@ class Scores:
         self._known: dict[Link, float] = {}  # of two texts, whatever their entries
         self._worded: dict[Link, list[Link]] = {}
         self._longness: dict[int, float] = {}
+        vector = np.ones((1, matcher.model.vector_size), np.float32)
+        self._sure_logit = min(_SURE_LOGIT, float(matcher.head(vector, vector)[0]))
 
     def at(self, threshold: float) -> Self:
         """The same for another threshold, with all that has been scored."""
@@ -60,7 +62,7 @@ class Scores:
     @property
     def head_threshold(self) -> float:
         """The threshold as a logit, but never one that only the reranker can reach."""
-        return min(float(log_odds(self.threshold)), _SURE_LOGIT)
+        return min(float(log_odds(self.threshold)), self._sure_logit)
 
     @property
     def least_logit(self) -> float:
