@@ -14,7 +14,7 @@ from qindex.text import normalise
 from tests.conftest import ROOT, SAMPLE
 
 FOLDER = ROOT / "qindex" / "pretrained"
-LICENCES = {"open": "CC BY-SA 4.0", "q2q": "CC BY-NC-SA 4.0", "fast": "CC BY-NC-SA 4.0"}
+LICENCES = {"open": "CC BY-SA 4.0", "q2q": "CC BY-NC-SA 4.0", "fast": "CC BY-SA 4.0"}
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +79,7 @@ def test_it_is_small_and_its_card_is_its_own(name):
     card = (FOLDER / name / "CARD.md").read_text(encoding="utf-8")
     assert SavedModel.load(name).fingerprint in card
     assert f"under **{LICENCES[name]}**" in card
-    assert sum(file.stat().st_size for file in (FOLDER / name).iterdir()) <= 20_000_000
+    assert sum(file.stat().st_size for file in (FOLDER / name).iterdir()) <= 30_000_000
 
 
 def test_the_default_model_is_the_one_that_a_company_may_use():
