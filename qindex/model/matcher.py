@@ -11,7 +11,7 @@ import numpy as np
 from qindex import limits
 from qindex.errors import QindexError
 from qindex.model.device import Device, check_device
-from qindex.model.registry import Parts, SharingReranker, Siamese
+from qindex.model.registry import Parts, SharingReranker, Siamese, suits_student
 from qindex.model.runner import Runner
 from qindex.model.saved import SavedModel
 from qindex.model.sources import ModelSource, model_from
@@ -178,7 +178,10 @@ class Matcher:
         pairs = [self.model.config.normaliser.compared(*pair) for pair in pairs]
         if encoder:
             pairs = [(min(pair), max(pair)) for pair in pairs]  # rounding would depend on the order
-        logits, vectors = np.full(len(pairs), blend.offset), {} if parts.distilled else vectors
+        logits = np.full(len(pairs), blend.offset)
+        if parts.distilled:
+            known, words = vectors.keys() & set(chain(*pairs)), self.model.config.normaliser.words
+            vectors = {text: vectors[text] for text in known if not suits_student(words(text))}
         if isinstance(reranker, SharingReranker):
             reranked, made = reranker.rerank_and_encode(pairs, set(chain(*pairs)) - vectors.keys())
             vectors = {text: _halved(vector) for text, vector in made.items()} | vectors

@@ -19,7 +19,7 @@ from qindex.environment import usable_cores
 from qindex.model.cache import CachedFiles, CachedFolder, CachedRows
 from qindex.model.config import Config
 from qindex.model.onnx_sessions import Sessions
-from qindex.model.registry import Blend, Parts, Reranker
+from qindex.model.registry import Blend, Parts, Reranker, suits_student
 from qindex.model.saved import SavedModel
 from qindex.model.spelling import Speller, WordByWord, table_rows, word_mask
 from qindex.model.tokenizer import Tokenizer
@@ -103,7 +103,7 @@ class OnnxNetwork:
             self._ngrams = WordByWord(lambda word: table[table_rows(word)].mean(0, np.float32))
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        vectors = self._for_each(texts, lambda sentences: self._encode(sentences)[0])
+        vectors = self._for_each(texts, self._vectors)
         return np.array(vectors, dtype=np.float32).reshape(-1, self._size)
 
     def attention(self, text: str) -> Floats:
@@ -142,9 +142,19 @@ class OnnxNetwork:
 
         return dict(zip(texts, self._for_each(texts, read), strict=True))
 
+    def _vectors(self, sentences: list[Sentence]) -> Floats:
+        vectors = np.empty((len(sentences), self._size), np.float32)
+        by_student = np.array(list(map(self._by_student, sentences)))
+        for rows in filter(len, map(np.flatnonzero, (by_student, ~by_student))):
+            vectors[rows] = self._encode([sentences[row] for row in rows])[0]
+        return vectors
+
+    def _by_student(self, sentence: Sentence) -> bool:
+        return self._has_student and suits_student(sentence)
+
     def _encode(self, sentences: list[Sentence]) -> list[Floats]:
-        """The vectors, and the attention on each word."""
-        pooling = "student_pooling" if self._has_student else "pooling"
+        """The vectors, and the attention on each word. All are for one encoder."""
+        pooling = "student_pooling" if self._by_student(sentences[0]) else "pooling"
         spelling = self._speller.batch(sentences)
         return self._pool(pooling, sentences, *self._word_vectors(sentences), spelling)
 
@@ -154,7 +164,7 @@ class OnnxNetwork:
             words = self._ngrams.batch(sentences)
             return words, np.zeros_like(words[:, :1])
         tokens, averaging = self._embed(sentences)
-        for graph in ["student"] if self._has_student else ["lower", "upper"]:
+        for graph in ["student"] if self._by_student(sentences[0]) else ["lower", "upper"]:
             (tokens,) = self._run(graph, tokens=tokens)
         return averaging @ tokens, tokens[:, :1]
 

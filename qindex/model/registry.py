@@ -5,10 +5,12 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, runtime_checkable
 
 from qindex.text import Normaliser
-from qindex.types import Floats, TextPair
+from qindex.types import Floats, Sentence, TextPair
 
 if TYPE_CHECKING:
     from qindex.model.saved import SavedModel
+
+_STUDENT_WORDS = 18  # with punctuation
 
 # A model's `system`, and its `ModelConfig`. Only the one in use is imported.
 KINDS = {
@@ -66,6 +68,11 @@ class Blend(NamedTuple):
     offset: float = 0.0
 
 
+def suits_student(sentence: Sentence) -> bool:
+    """A student learns from questions, and blurs longer texts. Its teacher encodes those."""
+    return len(sentence) <= _STUDENT_WORDS
+
+
 class Parts(NamedTuple):
     """A model, ready to run. Without an encoder it can compare, but not search."""
 
@@ -75,7 +82,7 @@ class Parts(NamedTuple):
     idf: Floats | None = None  # of character n-grams; with none, they all count alike
     # The most that the head can give at a squared distance d is ceiling[0] - ceiling[1] * d.
     ceiling: tuple[float, float] | None = None
-    # The encoder is a student. A score takes its teacher's vectors, from the `SharingReranker`.
+    # The encoder has a student. A score takes its teacher's vectors, from the `SharingReranker`.
     distilled: bool = False
     gpu_worth: float = 0  # so many texts in large batches repay the start of a GPU
     long_pair_odds: float = 0  # what two long texts get on top of the blend

@@ -9,10 +9,9 @@ import numpy as np
 import torch
 
 from qindex.errors import QindexError
-from qindex.model.config import Config
 from qindex.model.decomposable_attention import DecomposableAttention
 from qindex.model.network import Network
-from qindex.model.registry import Parts, Reranker
+from qindex.model.registry import Parts, Reranker, suits_student
 from qindex.model.saved import SavedModel
 from qindex.model.transformer import merge_lora
 from qindex.model.weights import Weights
@@ -43,19 +42,25 @@ class TorchNetwork:
     def __init__(self, model: SavedModel, device: str, half: bool) -> None:
         self._half, self._device = half, device
         self.network = Network.from_saved(model).to(device)
-        self._words = model.config_of(Config).normaliser.words
+        self._size, self._words = model.vector_size, model.config.normaliser.words
         merge_lora(self.network)
 
     def encode(self, texts: Sequence[str]) -> Floats:
         def vectors(rows: slice) -> Floats:
-            encoded = self.network.encode(list(map(self._words, texts[rows])), by_student=True)
-            return np.asarray(encoded.vectors.cpu())
+            sentences = list(map(self._words, texts[rows]))
+            found = np.empty((len(sentences), self._size), np.float32)
+            for short in (True, False):
+                if some := [at for at, s in enumerate(sentences) if suits_student(s) == short]:
+                    encoded = self.network.encode([sentences[at] for at in some], by_student=short)
+                    found[some] = encoded.vectors.cpu().numpy()
+            return found
 
         return np.concatenate(self._in_batches(vectors, len(texts)))
 
     @torch.inference_mode()
     def attention(self, text: str) -> Floats:
-        return np.asarray(self.network([self._words(text)], by_student=True)[1][0].cpu())
+        sentence = self._words(text)
+        return np.asarray(self.network([sentence], by_student=suits_student(sentence))[1][0].cpu())
 
     def head(self, left: Floats, right: Floats) -> Floats:
         def logits(rows: slice) -> Floats:

@@ -8,7 +8,9 @@ import pytest
 import safetensors.numpy
 
 from qindex import Index, Matcher, QindexError
+from qindex.model import torch_network
 from qindex.model.saved import SavedModel
+from qindex.text import normalise
 from qindex.training import run
 from qindex.training.dataset import DataFiles
 from qindex.training.student_trainer import StudentTrainer
@@ -65,6 +67,18 @@ def test_scores_stay_the_teacher_s_in_compare_and_in_search(model, student):
     found = Index.build(QUESTIONS[1:], model=student).query(QUESTIONS[0])
     expected = teacher.compare_many((QUESTIONS[0], match.question) for match in found)
     assert [match.score for match in found] == [each.score for each in expected]
+
+
+def test_a_long_text_has_its_teacher_s_vector_on_either_runtime(model, student):
+    texts = [normalise(each) for each in (QUESTIONS[0], " ".join(QUESTIONS[:8]), QUESTIONS[1])]
+    taught = Matcher.load(model).encode(texts)
+    int8 = Matcher.load(student).encode(texts)
+    assert (int8 == taught).all(axis=1).tolist() == [False, True, False]
+    own, teacher_s = (
+        torch_network.load(SavedModel.load(each), "cpu").encoder.encode(texts)
+        for each in (student, model)
+    )
+    assert np.isclose(own, teacher_s, atol=1e-5).all(axis=1).tolist() == [False, True, False]
 
 
 def test_a_second_student_is_taught_by_the_teacher_and_resumes(student, monkeypatch):
