@@ -65,7 +65,8 @@ def cost(*arguments: str, python: str = sys.executable) -> Cost:
 
 
 def compile_model(model: str) -> None:
-    """So that no timed process is the model's first use."""
+    """So that no timed process is the model's first use, nor lacks the bytecode that pip makes."""
+    cost("-m", "compileall", "-q", str(Path(__file__).parent.parent / "qindex"))
     cost("-m", "qindex", "compare", "a", "b", "--model", model)
 
 

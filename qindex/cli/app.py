@@ -1,5 +1,7 @@
 """The `qindex` command."""
 
+import atexit
+import gc
 import io
 import logging
 import re
@@ -84,6 +86,9 @@ class _WithoutPasswords(io.TextIOWrapper):
 
 
 def main() -> None:
+    # A fifth of a query's time would go on looking for cycles among what the imports made.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     sys.stderr = _WithoutPasswords(sys.stderr.buffer, line_buffering=True)
     # Redirected output would take the locale's encoding, which may have no Arabic.
     for stream in (sys.stdout, sys.stderr):
