@@ -12,7 +12,7 @@ from itertools import chain
 
 import numpy as np
 
-from qindex.types import Floats, Sentence, TextPair
+from qindex.types import Floats, Integers, Sentence, TextPair
 
 IDF_BUCKETS = 2**18
 TABLE_ROWS, TABLE_SIZE = 2**16, 96  # of the word vectors of a model with no backbone
@@ -47,14 +47,20 @@ def measure_idf(sentences: Sequence[Sentence]) -> Floats:
 
 def letter_cosines(pairs: Sequence[TextPair], idf: Floats | None) -> Floats:
     """The exact cosine of each pair's TF-IDF, with sublinear counts. The texts are normalised."""
-    vectors = {text: _tfidf(text, idf) for text in set(chain(*pairs))}
-    cosines = np.empty(len(pairs), dtype=np.float32)
-    for row, (first, second) in enumerate(pairs):
-        (grams, weights), (other_grams, other_weights) = vectors[first], vectors[second]
-        places = np.searchsorted(other_grams, grams).clip(max=len(other_grams) - 1)
-        shared = other_grams[places] == grams
-        cosines[row] = weights[shared] @ other_weights[places[shared]]
-    return cosines
+    if not pairs:
+        return np.empty(0, np.float32)
+    place = {text: at for at, text in enumerate(dict.fromkeys(chain(*pairs)))}
+    keys, weights = _tfidf(list(place), idf)
+    firsts, seconds = np.array([(place[first], place[second]) for first, second in pairs]).T
+    # Each n-gram of a pair's second text is sought among those of its first.
+    bounds = np.searchsorted(keys, np.arange(len(place) + 1) << 32)
+    sizes = np.diff(bounds)[seconds]
+    pair = np.repeat(np.arange(len(pairs)), sizes)
+    own = np.arange(len(pair)) + (bounds[seconds] - sizes.cumsum() + sizes)[pair]
+    sought = keys[own] + ((firsts - seconds) << 32)[pair]
+    found = np.searchsorted(keys, sought).clip(max=len(keys) - 1)
+    products = weights[own] * weights[found] * (keys[found] == sought)
+    return np.bincount(pair, products, len(pairs)).astype(np.float32)
 
 
 class WordByWord:
@@ -95,13 +101,14 @@ def word_mask(sentences: Sequence[Sentence]) -> Floats:
     return np.asarray(np.arange(lengths.max()) < lengths[:, None], dtype=np.float32)
 
 
-def _tfidf(text: str, idf: Floats | None) -> tuple[np.ndarray, Floats]:
-    """The sorted hashes of a text's n-grams, and their weights as a unit vector."""
-    grams, counts = np.unique(_hashes(text[:_CHARACTERS_COMPARED].split()), return_counts=True)
-    weights = (1 + np.log(counts, dtype=np.float32)) * (
-        1 if idf is None else idf[grams % IDF_BUCKETS]
-    )
-    return grams, weights / (np.linalg.norm(weights) + 1e-9)
+def _tfidf(texts: list[str], idf: Floats | None) -> tuple[Integers, Floats]:
+    """Sorted keys, each a text's place above an n-gram's hash, and each text's unit vector."""
+    hashes = [_hashes(text[:_CHARACTERS_COMPARED].split()) for text in texts]
+    places = np.repeat(np.arange(len(texts)), list(map(len, hashes)))
+    keys, counts = np.unique(places << 32 | np.concatenate(hashes), return_counts=True)
+    weights = (1 + np.log(counts)) * (1 if idf is None else idf[keys % IDF_BUCKETS])
+    lengths = np.sqrt(np.bincount(keys >> 32, weights**2))
+    return keys, weights / (lengths[keys >> 32] + 1e-9)
 
 
 def _hashes(sentence: Sentence) -> np.ndarray:
