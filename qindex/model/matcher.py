@@ -195,9 +195,8 @@ class Matcher:
             logits += blend.head * encoder.head(left, right)
         if blend.letters:
             logits += blend.letters * letter_cosines(pairs, parts.idf)
-        return logits + parts.long_pair_odds * np.array(
-            [min(map(longness, pair)) for pair in pairs]
-        )
+        logits += [parts.long_pair_odds * min(map(longness, pair)) for pair in pairs]
+        return logits
 
     def _encoder(self, cost: float) -> Siamese:
         assert self.model.vector_size

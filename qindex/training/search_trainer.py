@@ -143,8 +143,8 @@ class SearchTrainer(Trainer):
             network.head.rescale(slope, offset)
             for evidence, _ in sets:
                 evidence[:, 0] = slope * evidence[:, 0] + offset
-            *weights, _, offset = fit_scaling(sets, given=1)
-            network.blend = Blend(*weights, offset)
+            head, reranker, letters, _, offset = fit_scaling(sets, given=1)
+            network.blend = Blend(head, reranker, letters, offset)
             known = zip(self._dev.values(), sets, strict=True)
             self._final_evidence = {tuple(pairs): evidence for pairs, (evidence, _) in known}
         return replace(self._recipe.architecture, head_bound=network.head.bound)
