@@ -22,7 +22,7 @@ _UTC_TO_THE_SECOND = Date((0,) * 6, timedelta())
 
 
 def answered_first(row: StoredRow) -> tuple[int, ...]:
-    return not (row.answer or "").strip(), row.position
+    return not row.is_answered, row.position
 
 
 def keep_order(keep: str | None, table: Columned) -> KeepOrder:

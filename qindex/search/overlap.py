@@ -9,12 +9,11 @@ from qindex.model.matcher import in_doubt
 from qindex.search.builder import progress_bar
 from qindex.search.keeping import answered_first
 from qindex.search.pair_scores import Scores, batches, ordered
-from qindex.search.results import Match
+from qindex.search.results import MOST_COPIES, Match
 from qindex.stores.rows import StoredRow
 
 _NEIGHBOURS = 10
 _MATCHES = 5  # at most, for a row: those that the head likes best are scored
-_COPIES = 20
 
 
 @dataclass(frozen=True)
@@ -63,6 +62,6 @@ def _match(scores: Scores, entry: int, other: int, score: float) -> Match:
         matched=row.question if other in closest else next(worded, row.question),
         body=row.body,
         wordings=row.wordings,
-        copies=[each.id for each in copies[:_COPIES]],
+        copies=[each.id for each in copies[:MOST_COPIES]],
         offered=True,
     )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from qindex.model.matcher import Matcher, in_doubt
 from qindex.search.entries import Reader
 from qindex.search.queries import Post, Query, Reading, read_query
-from qindex.search.results import Match, QueryResult
+from qindex.search.results import MOST_COPIES, Match, QueryResult
 from qindex.search.retrieval import Found, Lead, Retriever
 from qindex.search.verdicts import Verdicts
 from qindex.stores.rows import Filter, StoredRow
@@ -27,7 +27,6 @@ _PART_WEIGHT = 0.98  # of a similarity, so that whole texts come before a part o
 _ANSWER_WEIGHT = 0.5  # how far towards 1 an answer with all of the query's words lifts an entry
 _SCORE_SHARE = 0.05  # of a finalist's relevance: enough to settle a near tie, and no more
 _ALMOST_1 = 0.999999  # only the very question has more, in score or in relevance
-_COPIES = 20
 _OFFERED, _OFFERED_SCORE, _OFFERED_COVERAGE = 3, 0.1, 0.5
 
 
@@ -176,7 +175,7 @@ class Search:
         found = []
         for text_id, entry in entries.items():
             copies: dict[bool | None, list[StoredRow]] = defaultdict(list)
-            for row in self._rows(text_id, entry, _COPIES + spare_rows):
+            for row in self._rows(text_id, entry, MOST_COPIES + spare_rows):
                 copies[verdicts.on_row(query.question, query.body, row)].append(row)
             found += [self._match(entry, *each, coverage) for each in copies.items()]
         found.sort(key=lambda match: -match.relevance)
@@ -188,12 +187,12 @@ class Search:
     def _rows(self, text_id: int, entry: Ranked, limit: int) -> list[StoredRow]:
         """The copies of an entry. The first is the one that stands for them."""
         rows = self.session.rows_of(text_id, limit + 1, self.where)
-        if len(rows) > limit and not any(map(_is_answered, rows)):
+        if len(rows) > limit and not any(row.is_answered for row in rows):
             rows += self.session.rows_of(text_id, 1, self.where, answered=True)
         found_at = entry.position or entry.pairings[0].lead.position
         if found_at and all(row.position != found_at for row in rows):
             rows += self.session.rows_at([found_at]).values()
-        return sorted(rows, key=lambda row: (not _is_answered(row), row.position != found_at))
+        return sorted(rows, key=lambda row: (not row.is_answered, row.position != found_at))
 
     def _match(
         self, entry: Ranked, said: bool | None, rows: list[StoredRow], coverage: Coverage
@@ -222,7 +221,7 @@ class Search:
             matched=passage or lead.shown or row.question,
             body=row.body,
             wordings=row.wordings,
-            copies=[each.id for each in rows[1 : _COPIES + 1]],
+            copies=[each.id for each in rows[1 : MOST_COPIES + 1]],
             offered=duplicate
             or (said is None and (promising or coverage.of(lead.text) >= _OFFERED_COVERAGE)),
         )
@@ -242,7 +241,3 @@ def _best_for_each_question(entries: dict[int, Ranked], contenders: list[int]) -
             if reading.asks:
                 best[reading] = max(best.get(reading, (0.0, id)), (similarity, id))
     return [id for _, id in sorted(best.values(), reverse=True)[:_QUESTIONS]]
-
-
-def _is_answered(row: StoredRow) -> bool:
-    return bool(row.answer and not row.answer.isspace())

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self, overload
 
+MOST_COPIES = 20  # that a match lists
+
 
 @dataclass(frozen=True)
 class Match:

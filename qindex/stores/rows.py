@@ -40,6 +40,10 @@ class StoredRow(NamedTuple):
         return list(dict.fromkeys(self.given_wordings + self.added_wordings))
 
     @property
+    def is_answered(self) -> bool:
+        return bool(self.answer and not self.answer.isspace())
+
+    @property
     def asked(self) -> str:
         return asked_text(self.question, self.body)
 
