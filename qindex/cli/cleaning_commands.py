@@ -1,6 +1,5 @@
 """Commands that clean a data set, or give its vectors. Neither needs an index."""
 
-import gc
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -89,7 +88,6 @@ def dedup(
         raise BadParameter("Two outputs are the same file. Give each its own name.")
     for file in written:
         check_destination(file, FORMATS if file == kept else writers, inputs, replace=replace)
-    gc.set_threshold(100_000)  # or a tenth of the time goes on rows and pairs that have no cycles
     found: list[Any]
     if files:
         found = qindex.dedup(
