@@ -195,7 +195,8 @@ class Matcher:
             logits += blend.head * encoder.head(left, right)
         if blend.letters:
             logits += blend.letters * letter_cosines(pairs, parts.idf)
-        logits += [parts.long_pair_odds * min(map(longness, pair)) for pair in pairs]
+        if parts.long_pair_odds:
+            logits += [parts.long_pair_odds * min(map(longness, pair)) for pair in pairs]
         return logits
 
     def _encoder(self, cost: float) -> Siamese:
