@@ -16,6 +16,7 @@ from onnx import TensorProto, helper, numpy_helper
 from benchmarks.report import print_table
 from qindex import Matcher
 from qindex.model.onnx_network import compiled_folder
+from qindex.model.registry import suits_student
 from qindex.model.saved import SavedModel
 from qindex.model.tokenizer import Tokenizer
 
@@ -55,8 +56,11 @@ def operations(model: SavedModel, texts: list[str]) -> int:
     files = compiled_folder(model).read()
     by_graph = {"pooling": sum(map(len, sentences))}
     if "lower.onnx" in files:
-        graphs = ["student"] if "student.onnx" in files else ["lower", "upper"]
-        by_graph |= dict.fromkeys(graphs, sum(map(Tokenizer(files).count, sentences)))
+        tokenizer = Tokenizer(files)
+        for sentence in sentences:
+            by_student = "student.onnx" in files and suits_student(sentence)
+            for graph in ["student"] if by_student else ["lower", "upper"]:
+                by_graph[graph] = by_graph.get(graph, 0) + tokenizer.count(sentence)
     return sum(rows * operations_a_token(files[f"{name}.onnx"]) for name, rows in by_graph.items())
 
 
