@@ -11,7 +11,7 @@ import numpy as np
 from qindex import limits
 from qindex.errors import QindexError
 from qindex.model.device import Device, check_device
-from qindex.model.registry import Parts, SharingReranker, Siamese, suits_student
+from qindex.model.registry import Parts, Siamese
 from qindex.model.runner import Runner
 from qindex.model.saved import SavedModel
 from qindex.model.sources import ModelSource, model_from
@@ -128,7 +128,7 @@ class Matcher:
         """One vector each, at the half precision that an index stores, so that scores agree."""
         if not texts:
             return np.empty((0, self.model.vector_size), dtype=np.float32)
-        return _halved(self._encoder(len(texts)).encode(texts))
+        return self._encoder(len(texts)).encode(texts).astype(np.float16).astype(np.float32)
 
     def attention(self, text: str) -> Floats | None:
         """Each word's share of the vector, for a model that has attention on them."""
@@ -179,14 +179,7 @@ class Matcher:
         if encoder:
             pairs = [(min(pair), max(pair)) for pair in pairs]  # rounding would depend on the order
         logits = np.full(len(pairs), blend.offset)
-        if parts.distilled:
-            known, words = vectors.keys() & set(chain(*pairs)), self.model.config.normaliser.words
-            vectors = {text: vectors[text] for text in known if not suits_student(words(text))}
-        if isinstance(reranker, SharingReranker):
-            reranked, made = reranker.rerank_and_encode(pairs, set(chain(*pairs)) - vectors.keys())
-            vectors = {text: _halved(vector) for text, vector in made.items()} | vectors
-            logits += blend.reranker * reranked
-        elif reranker:
+        if reranker:
             logits += blend.reranker * reranker.rerank(pairs)
         if encoder and blend.head:
             new = [text for text in dict.fromkeys(chain(*pairs)) if text not in vectors]
@@ -204,10 +197,6 @@ class Matcher:
         encoder = self.runner.parts_for(cost).encoder
         assert encoder
         return encoder
-
-
-def _halved(vectors: Floats) -> Floats:
-    return vectors.astype(np.float16).astype(np.float32)
 
 
 def in_doubt(score: float, duplicate: bool) -> bool:

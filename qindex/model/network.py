@@ -15,7 +15,7 @@ from qindex.model.bert import Bert
 from qindex.model.config import Config
 from qindex.model.hub import BackbonePin, fetch_backbone, loading
 from qindex.model.onlstm import BidirectionalONLSTM
-from qindex.model.registry import Blend
+from qindex.model.registry import Blend, suits_student
 from qindex.model.saved import SavedModel
 from qindex.model.stored_network import StoredNetwork
 from qindex.model.tokenizer import cached_tokenizer
@@ -236,6 +236,14 @@ class Network(StoredNetwork):
         places = torch.cat(batches).argsort().to(self.device)
         joined = Tokens(*map(torch.cat, zip(*tokens, strict=True))) if tokens else None
         return Encoded(torch.cat(vectors)[places], joined, places)
+
+    def vectors(self, sentences: Sequence[Sentence]) -> Tensor:
+        """Those that an index stores, and the head reads."""
+        found = torch.empty(len(sentences), self.encoder.size, device=self.device)
+        for short in (True, False):
+            if rows := [at for at, each in enumerate(sentences) if suits_student(each) == short]:
+                found[rows] = self.encode([sentences[at] for at in rows], by_student=short).vectors
+        return found
 
     def rerank(self, encoded: Encoded, first: Tensor, second: Tensor) -> Tensor:
         """The reranker's logits for pairs of the encoded questions."""

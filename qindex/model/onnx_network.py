@@ -7,7 +7,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -70,17 +70,15 @@ def load(model: SavedModel) -> Parts | None:
         Blend(*summary["blend"]),
         arrays["idf"],
         summary["ceiling"],
-        distilled="student.onnx" in files,
         gpu_worth=_GPU_WORTH if config.backbone else math.inf,
     )
 
 
 class _Read(NamedTuple):
-    """One text, as the reranker and the head take it."""
+    """One text, as the reranker takes it."""
 
     states: Floats  # (tokens, size), from the lower layers
     spelling: Floats  # (tokens, any): the unit vector of each one's word, or zeros
-    vector: Floats | None
 
 
 class OnnxNetwork:
@@ -117,20 +115,14 @@ class OnnxNetwork:
         return np.concatenate(_in_threads(logits, range(0, len(left), _BATCH_PAIRS)))
 
     def rerank(self, pairs: Sequence[TextPair]) -> Floats:
-        return self.rerank_and_encode(pairs, set())[0]
-
-    def rerank_and_encode(
-        self, pairs: Sequence[TextPair], wanted: set[str]
-    ) -> tuple[Floats, dict[str, Floats]]:
-        logits, vectors = list[float](), dict[str, Floats]()
+        logits = list[float]()
         for start in range(0, len(pairs), _RERANKED_AT_ONCE):
             some = pairs[start : start + _RERANKED_AT_ONCE]
-            read = self._read(dict.fromkeys(chain(*some)), wanted - vectors.keys())
-            vectors |= {text: each.vector for text, each in read.items() if each.vector is not None}
+            read = self._read(list(dict.fromkeys(chain(*some))))
             sides = [(read[first], read[second]) for first, second in some]
             lengths = [len(first.states) + len(second.states) for first, second in sides]
             logits += _by_length(self._rerank, sides, lengths, _BATCH_TOKENS)
-        return np.array(logits, dtype=np.float32), vectors
+        return np.array(logits, dtype=np.float32)
 
     def word_vectors(self, texts: Sequence[str]) -> dict[str, tuple[Floats, Floats]]:
         """For each text, its words' vectors and their spelling."""
@@ -155,8 +147,9 @@ class OnnxNetwork:
     def _encode(self, sentences: list[Sentence]) -> list[Floats]:
         """The vectors, and the attention on each word. All are for one encoder."""
         pooling = "student_pooling" if self._by_student(sentences[0]) else "pooling"
-        spelling = self._speller.batch(sentences)
-        return self._pool(pooling, sentences, *self._word_vectors(sentences), spelling)
+        words, cls = self._word_vectors(sentences)
+        spelling, mask = self._speller.batch(sentences), word_mask(sentences)
+        return self._run(pooling, words=words, cls=cls, spelling=spelling, mask=mask)
 
     def _word_vectors(self, sentences: list[Sentence]) -> tuple[Floats, Floats]:
         """(batch, words, size), and (batch, 1, size) for the CLS."""
@@ -172,41 +165,22 @@ class OnnxNetwork:
         ids, _, averaging = self._tokenizer.batch(sentences)
         return self._embeddings[ids] + self._positions[: ids.shape[1]], averaging
 
-    def _pool(
-        self, graph: str, sentences: list[Sentence], words: Floats, cls: Floats, spelling: Floats
-    ) -> list[Floats]:
-        return self._run(graph, words=words, cls=cls, spelling=spelling, mask=word_mask(sentences))
-
-    def _read(self, texts: Iterable[str], wanted: set[str]) -> dict[str, _Read]:
-        """Those that are `wanted` go on through the upper layers, to their vectors."""
-        read, new = dict[str, _Read](), defaultdict[bool, list[str]](list)
+    def _read(self, texts: list[str]) -> dict[str, _Read]:
         with self._lock:
-            for text in texts:
-                known = self._recent.get(text)
-                if known and not (text in wanted and known.vector is None):
-                    read[text] = known
-                else:
-                    new[text in wanted].append(text)
-        for encoded, some in new.items():
-            found = self._for_each(some, partial(self._read_batch, encoded=encoded))
-            read.update(zip(some, found, strict=True))
-            with self._lock:
-                self._recent.update(zip(some, found, strict=True))
-        return read
+            known = {text: self._recent[text] for text in texts if text in self._recent}
+        new = [text for text in texts if text not in known]
+        found = dict(zip(new, self._for_each(new, self._read_batch), strict=True))
+        with self._lock:
+            self._recent.update(found)
+        return known | found
 
-    def _read_batch(self, sentences: list[Sentence], encoded: bool) -> list[_Read]:
+    def _read_batch(self, sentences: list[Sentence]) -> list[_Read]:
         tokens, averaging = self._embed(sentences)
-        (shared,), spelling = self._run("lower", tokens=tokens), self._speller.batch(sentences)
-        vectors = None
-        if encoded:
-            (last,) = self._run("upper", tokens=shared)
-            vectors, _ = self._pool("pooling", sentences, averaging @ last, last[:, :1], spelling)
+        (states,), spelling = self._run("lower", tokens=tokens), self._speller.batch(sentences)
         spelling /= np.linalg.norm(spelling, axis=-1, keepdims=True) + 1e-12
         spelt = (averaging > 0).astype(np.float32).mT @ spelling
-        return [  # copies, or one text that is kept would hold all its batch in memory
-            _Read(shared[at].copy(), spelt[at].copy(), None if vectors is None else +vectors[at])
-            for at in range(len(sentences))
-        ]
+        # Copies, or one text that is kept would hold all its batch in memory.
+        return [_Read(own.copy(), each.copy()) for own, each in zip(states, spelt, strict=True)]
 
     def _rerank(self, pairs: list[tuple[_Read, _Read]]) -> list[float]:
         """Each is one sequence: the two CLS tokens, the rest of the first, and of the second."""

@@ -49,16 +49,6 @@ class Reranker(Protocol):
         """For each pair, the log-odds of a duplicate."""
 
 
-@runtime_checkable
-class SharingReranker(Reranker, Protocol):
-    """Its first layers are those of the head's encoder, so one pass serves both."""
-
-    def rerank_and_encode(
-        self, pairs: Sequence[TextPair], wanted: set[str]
-    ) -> tuple[Floats, dict[str, Floats]]:
-        """Also that encoder's vectors, for the `wanted` among the pairs' texts."""
-
-
 class Blend(NamedTuple):
     """The weight of each kind of evidence in a pair's log-odds."""
 
@@ -82,8 +72,6 @@ class Parts(NamedTuple):
     idf: Floats | None = None  # of character n-grams; with none, they all count alike
     # The most that the head can give at a squared distance d is ceiling[0] - ceiling[1] * d.
     ceiling: tuple[float, float] | None = None
-    # The encoder has a student. A score takes its teacher's vectors, from the `SharingReranker`.
-    distilled: bool = False
     gpu_worth: float = 0  # so many texts in large batches repay the start of a GPU
     long_pair_odds: float = 0  # what two long texts get on top of the blend
 

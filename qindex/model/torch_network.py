@@ -34,26 +34,19 @@ def load(model: SavedModel, device: str, *, half: bool = False) -> Parts:
     reranker: Reranker | None = runner if runner.network.reranker else None
     if stored.format_2_reranker:
         reranker = DecomposableAttention(stored.format_2_reranker, runner.word_vectors)
-    distilled = runner.network.student is not None
-    return Parts(runner, reranker, stored.blend, stored.idf, stored.ceiling, distilled)
+    return Parts(runner, reranker, stored.blend, stored.idf, stored.ceiling)
 
 
 class TorchNetwork:
     def __init__(self, model: SavedModel, device: str, half: bool) -> None:
         self._half, self._device = half, device
         self.network = Network.from_saved(model).to(device)
-        self._size, self._words = model.vector_size, model.config.normaliser.words
+        self._words = model.config.normaliser.words
         merge_lora(self.network)
 
     def encode(self, texts: Sequence[str]) -> Floats:
         def vectors(rows: slice) -> Floats:
-            sentences = list(map(self._words, texts[rows]))
-            found = np.empty((len(sentences), self._size), np.float32)
-            for short in (True, False):
-                if some := [at for at, s in enumerate(sentences) if suits_student(s) == short]:
-                    encoded = self.network.encode([sentences[at] for at in some], by_student=short)
-                    found[some] = encoded.vectors.cpu().numpy()
-            return found
+            return np.asarray(self.network.vectors(list(map(self._words, texts[rows]))).cpu())
 
         return np.concatenate(self._in_batches(vectors, len(texts)))
 
@@ -70,22 +63,13 @@ class TorchNetwork:
         return np.concatenate(self._in_batches(logits, len(left)))
 
     def rerank(self, pairs: Sequence[TextPair]) -> Floats:
-        return self.rerank_and_encode(pairs, set())[0]
-
-    def rerank_and_encode(
-        self, pairs: Sequence[TextPair], wanted: set[str]
-    ) -> tuple[Floats, dict[str, Floats]]:
-        vectors: dict[str, Floats] = {}
-
         def logits(rows: slice) -> Floats:
             place = {text: at for at, text in enumerate(dict.fromkeys(chain(*pairs[rows])))}
             sides = torch.tensor([[place[a], place[b]] for a, b in pairs[rows]])
             encoded = self.network.encode(list(map(self._words, place)), to_rerank=True)
-            found = np.asarray(encoded.vectors.cpu())
-            vectors.update((text, found[at]) for text, at in place.items() if text in wanted)
             return np.asarray(self.network.rerank(encoded, *sides.T.to(self._device)).cpu())
 
-        return np.concatenate(self._in_batches(logits, len(pairs))), vectors
+        return np.concatenate(self._in_batches(logits, len(pairs)))
 
     def word_vectors(self, texts: Sequence[str]) -> dict[str, tuple[Floats, Floats]]:
         """For each text, its words' vectors and their spelling."""

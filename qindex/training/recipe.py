@@ -52,8 +52,8 @@ class BaseRecipe(ABC):
         return 0
 
     @property
-    def keeps_scores(self) -> bool:
-        """Whether the new model judges pairs as the starting one does, and so needs no labels."""
+    def keeps_threshold(self) -> bool:
+        """Whether the new model only imitates the starting one, and so needs no labels."""
         return False
 
     @abstractmethod
@@ -150,7 +150,7 @@ class Recipe(BaseRecipe):
         return self.dev_share
 
     @property
-    def keeps_scores(self) -> bool:
+    def keeps_threshold(self) -> bool:
         return self.distil
 
     def fault(self) -> str | None:

@@ -165,7 +165,7 @@ class Run:
 
     def _measure_start(self) -> dict[str, PairMeasures]:
         """As it was saved: the network in training may lack a part of it."""
-        if not self.start or self.recipe.keeps_scores:
+        if not self.start or self.recipe.keeps_threshold:
             return {}
         matcher = Matcher(self.start, self.device)
         return {name: evaluate_pairs(pairs, matcher) for name, pairs in self.data.dev.items()}
@@ -175,7 +175,7 @@ class Run:
         dev = self.data.dev
         scored = {name: (trainer.score(pairs), labels_of(pairs)) for name, pairs in dev.items()}
         threshold = choose_threshold(scored.values()) if dev and self.recipe.tunes_on_dev else 0.5
-        if self.start and self.recipe.keeps_scores:
+        if self.start and self.recipe.keeps_threshold:
             threshold = self.start.threshold
         return threshold, {name: measure_pairs(*scored[name], threshold) for name in dev}
 

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 import torch
@@ -16,15 +15,15 @@ from qindex.model.network import Network
 from qindex.model.registry import Blend
 from qindex.model.saved import SavedModel
 from qindex.model.sources import model_from
-from qindex.model.spelling import letter_cosines, measure_idf
+from qindex.model.spelling import measure_idf
 from qindex.model.weights import under
-from qindex.odds import probability
-from qindex.text import longness, words_read
+from qindex.text import words_read
 from qindex.training import losses
 from qindex.training.augmentation import augment, without_contradictions
 from qindex.training.batches import draw_batches
 from qindex.training.calibration import fit_scaling
 from qindex.training.dataset import Dataset
+from qindex.training.evidence import blended, evidence_on
 from qindex.training.graphs import QuestionGraph
 from qindex.training.noise import retyped, with_other_yeh
 from qindex.training.overlap import no_counts, pair_weights, word_overlap
@@ -37,7 +36,7 @@ from qindex.types import Floats, Integers, Pair, Sentence
 log = logging.getLogger(__name__)
 
 _WARM_UP = 0.05  # share of the run
-_AT_ONCE = 512
+_AT_ONCE = 4096
 _RANKED = 2048
 _BEST = "best."
 
@@ -137,7 +136,7 @@ class SearchTrainer(Trainer):
             network.student.encoder.spelling_weight.clamp_(min=self._recipe.least_spelling_weight)
         network.head.bound *= self._recipe.head_trust
         if self._recipe.calibrate and self._dev:
-            sets = [(self.evidence(pairs), labels_of(pairs)) for pairs in self._dev.values()]
+            sets = [(self._evidence(pairs), labels_of(pairs)) for pairs in self._dev.values()]
             # The head alone is made true as well, since dedup asks it first.
             slope, offset = fit_scaling((evidence[:, :1], labels) for evidence, labels in sets)
             network.head.rescale(slope, offset)
@@ -150,30 +149,11 @@ class SearchTrainer(Trainer):
         return replace(self._recipe.architecture, head_bound=network.head.bound)
 
     def score(self, pairs: Sequence[Pair]) -> Floats:
-        *weights, offset = self.network.blend
-        if (evidence := self._final_evidence.get(tuple(pairs))) is None:
-            evidence = self.evidence(pairs)
-        return probability(evidence @ [*weights, 1] + offset).astype(np.float32)
+        known = self._final_evidence.get(tuple(pairs))
+        return blended(self._evidence(pairs) if known is None else known, self.network.blend)
 
-    @torch.no_grad()
-    def evidence(self, pairs: Sequence[Pair]) -> Floats:
-        """(pairs, 4): what `Blend` weighs, and the odds for length.
-
-        Never in bfloat16, as the model will not run so.
-        """
-        network, found = self.network.eval(), np.zeros((len(pairs), 4), dtype=np.float32)
-        for start in range(0, len(pairs), _AT_ONCE):
-            texts = [pair[:2] for pair in pairs[start : start + _AT_ONCE]]
-            place = {text: at for at, text in enumerate(dict.fromkeys(chain(*texts)))}
-            encoded = network.encode(list(map(words_read, place)), to_rerank=True)
-            first, second = torch.tensor([[place[a], place[b]] for a, b in texts]).T
-            rows = found[start : start + _AT_ONCE]
-            rows[:, 0] = network.head(encoded.vectors[first], encoded.vectors[second]).cpu()
-            rows[:, 1] = network.rerank(encoded, first, second).cpu() if network.reranker else 0
-            rows[:, 2] = letter_cosines(texts, network.idf)
-            rows[:, 3] = [min(map(longness, pair)) for pair in texts]
-        found[:, 3] *= self._recipe.architecture.long_pair_odds
-        return found
+    def _evidence(self, pairs: Sequence[Pair]) -> Floats:
+        return evidence_on(pairs, self.network, self._recipe.architecture)
 
     def _weights(
         self, sentences: list[Sentence], first: Tensor, second: Tensor, labels: Tensor
@@ -211,8 +191,8 @@ class SearchTrainer(Trainer):
 
     @torch.no_grad()
     def _vectors(self) -> Tensor:
-        network, starts = self.network.eval(), range(0, len(self._sentences), 8 * _AT_ONCE)
-        batches = (self._sentences[start : start + 8 * _AT_ONCE] for start in starts)
+        network, starts = self.network.eval(), range(0, len(self._sentences), _AT_ONCE)
+        batches = (self._sentences[start : start + _AT_ONCE] for start in starts)
         with self.autocast():
             return torch.cat([network.encode(batch).vectors.cpu() for batch in batches])
 

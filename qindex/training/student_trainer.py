@@ -14,6 +14,7 @@ from qindex.model.saved import SavedModel
 from qindex.model.transformer import Backbone
 from qindex.text import words_read
 from qindex.training.dataset import Dataset
+from qindex.training.evidence import blended, evidence_on
 from qindex.training.losses import imitation_loss
 from qindex.training.muon import MuonWithAdam
 from qindex.training.noise import made_up, retyped, with_other_yeh
@@ -42,8 +43,7 @@ class StudentTrainer(Trainer):
                 f"The model {recipe.start} cannot have a student. "
                 "Give --from one of format 3 that has a reranker, such as default."
             )
-        self._recipe, self._scores = recipe, dict[tuple[Pair, ...], Floats]()
-        self._teacher = teacher_in(start, device)
+        self._recipe, self._teacher = recipe, teacher_in(start, device)
         real = data.train.questions
         extra = made_up(real, round(recipe.made_up_share * len(real)), rng)
         self._texts = list(dict.fromkeys([*real, *extra]))
@@ -74,10 +74,8 @@ class StudentTrainer(Trainer):
         return self.optimizer_step(loss, rate, clip_norm=1.0)
 
     def score(self, pairs: Sequence[Pair]) -> Floats:
-        """The student has no part in a score."""
-        if (key := tuple(pairs)) not in self._scores:
-            self._scores[key] = np.array(self._teacher.score([pair[:2] for pair in pairs]))
-        return self._scores[key]
+        evidence = evidence_on(pairs, self.network, self._recipe.architecture)
+        return blended(evidence, self.network.blend)
 
     def finish(self) -> Config:
         return self._recipe.architecture

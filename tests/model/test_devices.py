@@ -87,9 +87,9 @@ def test_running_out_of_memory_halves_the_batch_and_loses_nothing(model, device)
 
     def results():
         vectors = parts.encoder.encode(TEXTS[:37])
-        logits, made = parts.reranker.rerank_and_encode(PAIRS, {TEXTS[0], TEXTS[11]})
+        logits = parts.reranker.rerank(PAIRS)
         heads = parts.encoder.head(vectors[1:], vectors[:-1])
-        return np.concatenate([vectors.ravel(), logits, heads, made[TEXTS[0]], made[TEXTS[11]]])
+        return np.concatenate([vectors.ravel(), logits, heads])
 
     def cramped(_, inputs):
         if len(inputs[0]) > room[0]:

@@ -98,14 +98,6 @@ def test_the_reranker_is_that_of_the_reference_in_either_order(parts, reference)
     np.testing.assert_allclose(parts.reranker.rerank(pairs), expected, atol=0.02)
 
 
-def test_the_vectors_for_the_head_are_those_of_the_reference(parts, reference):
-    pairs = list(product(TEXTS[-4:], repeat=2))
-    found, expected = (
-        each.reranker.rerank_and_encode(pairs, {*TEXTS[-3:]})[1] for each in (parts, reference)
-    )
-    assert min(found[text] @ expected[text] for text in TEXTS[-3:]) > 0.999
-
-
 def test_in_int8_a_pair_s_logit_is_the_same_to_the_bit_in_any_batch(saved):
     pairs = list(product(TEXTS[:-1:2], repeat=2))
     together, apart = (onnx_network.load(saved).reranker for _ in range(2))

@@ -9,11 +9,15 @@ import safetensors.numpy
 
 from qindex import Index, Matcher, QindexError
 from qindex.model import torch_network
+from qindex.model.network import Network
 from qindex.model.saved import SavedModel
 from qindex.text import normalise
 from qindex.training import run
 from qindex.training.dataset import DataFiles
+from qindex.training.evidence import evidence_on
 from qindex.training.student_trainer import StudentTrainer
+from qindex.training.teacher import teacher_in
+from qindex.types import Pair
 from tests import tiny
 from tests.training.conftest import BY_DISH
 
@@ -61,12 +65,24 @@ def test_a_student_learns_its_teacher_s_vectors_without_labels(model, student):
     assert f"distilled from `{model}`" in (student / "CARD.md").read_text(encoding="utf-8")
 
 
-def test_scores_stay_the_teacher_s_in_compare_and_in_search(model, student):
-    teacher = Matcher.load(model)
-    assert Matcher.load(student).compare_many(PAIRS) == teacher.compare_many(PAIRS)
+def test_the_threshold_stays_and_scores_agree_in_compare_and_in_search(model, student):
+    matcher = Matcher.load(student)
+    assert matcher.threshold() == Matcher.load(model).threshold()
     found = Index.build(QUESTIONS[1:], model=student).query(QUESTIONS[0])
-    expected = teacher.compare_many((QUESTIONS[0], match.question) for match in found)
+    expected = matcher.compare_many((QUESTIONS[0], match.question) for match in found)
     assert [match.score for match in found] == [each.score for each in expected]
+
+
+def test_training_measures_a_student_as_it_will_be_run(student):
+    saved, matcher = SavedModel.load(student), Matcher.load(student)
+    network = Network.from_saved(saved)
+    pairs = [Pair(normalise(a), normalise(b), True) for a, b in PAIRS]
+    left, right = (matcher.encode([pair[side] for pair in pairs]) for side in (0, 1))
+    heads = evidence_on(pairs, network, saved.config)[:, 0]
+    network.student = None
+    without = evidence_on(pairs, network, saved.config)[:, 0]
+    gaps = [np.abs(each - matcher.head(left, right)).mean() for each in (heads, without)]
+    assert gaps[0] < gaps[1] / 2
 
 
 def test_a_long_text_has_its_teacher_s_vector_on_either_runtime(model, student):
@@ -102,14 +118,10 @@ def test_a_student_follows_its_teacher_when_that_is_adapted(student, groups_file
     recipe = replace(tiny.RECIPES.load("adapt"), start=str(student), epochs=25, **rates, **sizes)
     (gain,) = run.train(DataFiles([groups_file]), Path("mine"), recipe, device="cpu").values()
     assert gain.f1 > gain.f1_before + 0.1
-    matcher = Matcher.load("mine")
-    texts = list(map(matcher.normalise, QUESTIONS))
-    _, taught = matcher.parts.reranker.rerank_and_encode(
-        list(zip(texts, texts, strict=True)), {*texts}
-    )
+    texts = list(map(normalise, QUESTIONS))
+    taught = teacher_in(SavedModel.load("mine"), "cpu").encode(texts)
     before, after = (
-        np.linalg.norm(Matcher.load(each).encode(texts) - [taught[text] for text in texts])
-        for each in (student, "mine")
+        np.linalg.norm(Matcher.load(each).encode(texts) - taught) for each in (student, "mine")
     )
     assert after < 0.8 * before
 
