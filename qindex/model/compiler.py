@@ -14,7 +14,7 @@ from qindex.model.cache import write_rows
 from qindex.model.config import Config
 from qindex.model.hub import fetch_backbone, loading
 from qindex.model.saved import SavedModel
-from qindex.model.tokenizer import write_vocabulary
+from qindex.model.vocabulary import write_vocabulary
 from qindex.model.weights import Weights, under, with_bert_names
 
 log = logging.getLogger(__name__)

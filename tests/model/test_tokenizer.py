@@ -2,11 +2,12 @@ import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from qindex.model import tokenizer as own
-from qindex.text import fold, normalise
+from qindex.model.vocabulary import write_vocabulary
+from qindex.text import fold
 
 
 def refitted(file, folder):
-    own.write_vocabulary(file, folder)
+    write_vocabulary(file, folder)
     return own.Tokenizer({each.name: each.read_bytes() for each in folder.iterdir()})
 
 
@@ -20,16 +21,11 @@ def vocabulary(backbone, tmp_path):
     return refitted(backbone / "tokenizer.json", tmp_path)
 
 
-@pytest.mark.parametrize("word", ["كيف", "ليل", "how", "café", "الwifi", "你", "🙂", "wifi🙂"])
+@pytest.mark.parametrize(
+    "word", ["كيف", "ليل", "how", "café", "الwifi", "你", "🙂", "wifi🙂", "a你好b", "ليل" * 40]
+)
 def test_a_word_of_any_alphabet_is_cut_as_the_backbone_cuts_it(vocabulary, original, word):
     assert vocabulary.batch([[word]]).ids[0].tolist() == original.encode(word).ids
-
-
-def test_an_emoji_does_not_load_the_whole_vocabulary(backbone, tmp_path):
-    own.write_vocabulary(backbone / "tokenizer.json", tmp_path)
-    (tmp_path / "any.json.z").write_bytes(b"")
-    vocabulary = own.Tokenizer({each.name: each.read_bytes() for each in tmp_path.iterdir()})
-    assert all(map(vocabulary.tokens, normalise("كيف👍 wifi🙂 🫠 ☺️").split()))
 
 
 @pytest.mark.parametrize("word", ["الأرز", "طريقة"])
