@@ -21,7 +21,7 @@ from qindex.server.metrics import Metrics
 
 Result = TypeVar("Result")
 
-_BATCH = 32
+_BATCH = 8  # a larger one saves little, and would leave the other thread without work
 _STALL_SECONDS = 1  # a failure that took as long was a wait for the store
 
 
