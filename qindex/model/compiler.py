@@ -54,7 +54,7 @@ def _compile(model: SavedModel, folder: Path, advance: Callable[[], object]) -> 
         graphs["lower"] = onnx_graphs.backbone(backbone, bert, 0, shared, embedded=False)
         graphs["upper"] = onnx_graphs.backbone(backbone, bert, shared, bert.layers, embedded=True)
         if config.reranker_layers:
-            graphs["reranker"] = onnx_graphs.reranker(under("reranker.", weights), bert)
+            graphs["reranker"] = onnx_graphs.reranker(under("reranker.", weights), bert, config)
         if config.student_layers:
             student = backbone | under("student.words.", weights)
             layers = 0, config.student_layers

@@ -11,7 +11,7 @@ from onnx import helper, numpy_helper
 
 from qindex.types import Floats
 
-_WEIGHT_LIMIT = 63  # 7 bits: on a CPU without VNNI, sums of two full 8-bit products overflow
+_NEGATIVE_LEVELS = 16  # of the 256, for values that are never far below 0
 _OPSETS = {"": 20, "com.microsoft": 1}
 _IR_VERSION = 9
 
@@ -40,6 +40,10 @@ class Value:
     def __matmul__(self, other: Operand) -> "Value":
         return self.graph.MatMul(self, other)
 
+    def dots(self, other: "Value", scale: float = 1.0) -> "Value":
+        """Of each row with each of the other's."""
+        return self.graph.FusedMatMul(self, other, alpha=scale, transB=1, domain="com.microsoft")
+
     def transpose(self, *axes: int) -> "Value":
         return self.graph.Transpose(self, perm=axes)
 
@@ -57,21 +61,36 @@ class Value:
         """Scaled to length 1 along the last axis."""
         return self / self.graph.Max(self.graph.ReduceL2(self, [-1]), 1e-12)
 
-    def times_int8(self, matrix: Floats) -> "Value":
+    def times_int8(self, matrix: Floats, least: float | None = None) -> "Value":
         """`self @ matrix`, whose result for one token does not depend on any other.
 
         ONNX Runtime's own `quantize_dynamic` takes one scale from a whole batch, so a question's
         vector would change with its batch mates. Here each token has its own scale.
+        Values that cannot be under `least`, a little below 0, get finer steps.
         """
-        op, step, zero = self.graph, 1 / 127, np.uint8(128)
-        token_scale = op.ReduceMax(op.Abs(self), [-1]) + 1e-12
+        op, zero = self.graph, np.uint8(_NEGATIVE_LEVELS if least else 128)
+        step = 1 / (255 - int(zero))
+        if least:
+            token_scale = op.Max(op.ReduceMax(self, [-1]), -least / (_NEGATIVE_LEVELS * step))
+        else:
+            token_scale = op.ReduceMax(op.Abs(self), [-1]) + 1e-12
         tokens = op.QuantizeLinear(self * op.Reciprocal(token_scale), step, zero)
-        column_scale = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / _WEIGHT_LIMIT
-        columns = np.round(matrix / column_scale).astype(np.int8)
+        columns, column_scale = quantized(matrix)
         product = op.MatMulIntegerToFloat(
             tokens, columns, step, column_scale, zero, domain="com.microsoft"
         )
         return product * token_scale
+
+
+def quantized(matrix: Floats) -> tuple[np.ndarray, Floats]:
+    """In int8, with a scale for each column.
+
+    A CPU without VNNI adds the products of rows 0 and 1, 2 and 3 and so on in 16 bits. So the sum
+    of two such weights has to fit in a byte, as each alone does.
+    """
+    sums = np.add.reduceat(matrix, np.arange(0, len(matrix), 2))
+    scale = np.abs(np.concatenate([matrix, sums])).max(axis=0).clip(min=1e-12) / 127
+    return np.round(matrix / scale).astype(np.int8), scale
 
 
 class Graph:

@@ -1,11 +1,14 @@
 """The network of network.py and transformer.py once more, as ONNX graphs made from its weights.
 
-No torch is needed. A batch has no padding among its tokens, since its rows are all of one length.
+No torch is needed. As there, tokens are kept flat, and only attention sees them padded.
 """
 
+from functools import reduce
+from operator import add
 from typing import TypeAlias
 
 import numpy as np
+from onnx import TensorProto
 
 from qindex.model.bert import Bert
 from qindex.model.config import Config
@@ -16,18 +19,38 @@ from qindex.types import Floats
 Arrays: TypeAlias = dict[str, Floats]
 
 _ABSENT = -1e4
+_LEAST_GELU = -0.17
+_SUMMED = 128
 _END = 2**31  # of a slice
+
+
+class _Padding:
+    """Moves tokens between flat and padded, where each sequence's last one fills its row."""
+
+    def __init__(self, mask: Value) -> None:
+        graph = self._graph = mask.graph
+        self._places = graph.NonZero(mask.reshape(-1)).reshape(-1)
+        rows = graph.Cast(graph.CumSum(mask.reshape(-1), np.int64(0)) - 1.0, to=TensorProto.INT64)
+        self._rows = graph.Reshape(rows, graph.Shape(mask))
+        self.bias = graph.Unsqueeze((mask - 1.0) * -_ABSENT, [1, 2])
+
+    def padded(self, flat: Value) -> Value:
+        return self._graph.Gather(flat, self._rows)
+
+    def flat(self, padded: Value) -> Value:
+        return self._graph.Gather(self._graph.Flatten(padded, axis=2), self._places)
 
 
 def backbone(weights: Arrays, bert: Bert, start: int, end: int, *, embedded: bool) -> bytes:
     """Some of its layers. Unless `embedded`, the tokens are embeddings with their positions."""
     graph = Graph()
-    tokens = graph.input("tokens")  # (batch, length, size)
+    padding = _Padding(graph.input("mask"))  # (batch, length)
+    tokens = padding.flat(graph.input("tokens"))
     if not embedded:
         tokens = _norm(tokens, under("input_norm.", weights), bert)
     for layer in range(start, end):
-        tokens = _layer(tokens, under(f"layers.{layer}.", weights), bert)
-    return graph.serialize(tokens)
+        tokens = _layer(tokens, under(f"layers.{layer}.", weights), bert, padding, padding.bias)
+    return graph.serialize(padding.padded(tokens))
 
 
 def pooling(weights: Arrays, config: Config) -> bytes:
@@ -62,28 +85,31 @@ def head(weights: Arrays, config: Config) -> bytes:
     return graph.serialize(correction + weights["offset"] - squared.sum(1) * weights["slope"])
 
 
-def reranker(weights: Arrays, bert: Bert) -> bytes:
+def reranker(weights: Arrays, bert: Bert, config: Config) -> bytes:
     """Each pair is one sequence, which starts with the two CLS tokens."""
     graph = Graph()
     tokens, spelling = graph.input("tokens"), graph.input("spelling")  # (pairs, length, any)
     other = graph.input("other")  # (pairs, length, length): 1 between tokens of two questions
+    padding = _Padding(graph.input("mask"))
 
-    meant, spelt = (each @ each.transpose(0, 2, 1) for each in (tokens.unit(), spelling))
+    meant, spelt = _own_dots(tokens.unit(), bert.size), _own_dots(spelling, config.hidden_size)
     likeness = meant * weights["sharpness"][0] + spelt * weights["sharpness"][1]
     partners = graph.Softmax(likeness - (other - 1.0) * _ABSENT)
     ones = graph.ReduceMax(other, [2])  # to sum by, as ReduceSum rounds by a row's place in memory
     clues = graph.Concat(*((partners * each) @ ones for each in (meant, spelt)), axis=2)
-    told = (tokens - partners @ tokens).times_int8(weights["from_gap.weight"].T)
-    tokens = tokens + told + (clues * 4.0 - 2.0) @ weights["from_clues.weight"].T
+    told = padding.flat(tokens - partners @ tokens).times_int8(weights["from_gap.weight"].T)
+    tokens = padding.flat(tokens + (clues * 4.0 - 2.0) @ weights["from_clues.weight"].T) + told
 
     last = len(weights["across"]) - 1
     other, partners = (graph.Unsqueeze(each, [1]) for each in (other, partners))  # for each head
     for layer in range(last + 1):
         if layer == last:
-            mismatch = graph.Relu(_linear(tokens, under("mismatch.", weights)))
+            mismatch = padding.padded(graph.Relu(_linear(tokens, under("mismatch.", weights))))
         bias = other * (partners * (3 * weights["to_partner"][layer]) + weights["across"][layer])
         own = under(f"layers.{layer}.", weights)
-        tokens = _layer(tokens, own, bert, bias, first=2 if layer == last else 0)
+        tokens = _layer(
+            tokens, own, bert, padding, bias + padding.bias, first=2 if layer == last else 0
+        )
 
     left, right = (tokens.unit().part(1, side, side + 1) for side in (0, 1))  # (pairs, 1, size)
     squared = (left - right) * (left - right)
@@ -95,33 +121,45 @@ def reranker(weights: Arrays, bert: Bert) -> bytes:
     return graph.serialize(correction + offset - squared.sum(2, keep=True) * slope)
 
 
+def _own_dots(rows: Value, size: int) -> Value:
+    """In pieces, for ONNX Runtime would cut a longer sum at places that depend on the padding."""
+    pieces = (rows.part(2, start, start + _SUMMED) for start in range(0, size, _SUMMED))
+    return reduce(add, (piece.dots(piece) for piece in pieces))
+
+
 def _layer(
-    tokens: Value, weights: Arrays, bert: Bert, bias: Value | None = None, first: int = 0
+    tokens: Value, weights: Arrays, bert: Bert, padding: _Padding, bias: Value, first: int = 0
 ) -> Value:
-    """With `first`, only so many tokens of each sequence are worked out."""
+    """With `first`, only so many tokens of each sequence are worked out, and they come as a batch."""
     graph, width = tokens.graph, bert.size // bert.heads
     joined = {
         part: np.concatenate([weights[f"{name}.{part}"] for name in ("query", "key", "value")])
         for part in ("weight", "bias")
     }
-    projected = _linear(tokens, joined).reshape(0, 0, -1, width).transpose(0, 2, 1, 3)
+    projected = (
+        padding.padded(_linear(tokens, joined)).reshape(0, 0, -1, width).transpose(0, 2, 1, 3)
+    )
     query, key, value = graph.node("Split", 3, projected, axis=1, num_outputs=3)
     if first:  # (batch, heads, length, width)
-        tokens, query = tokens.part(1, 0, first), query.part(2, 0, first)
-    logits = query @ key.transpose(0, 1, 3, 2) * float(width**-0.5)
-    if bias:  # (batch, heads, length, length)
-        logits = logits + bias.part(2, 0, first or _END)
-    attended = (graph.Softmax(logits) @ value).transpose(0, 2, 1, 3).reshape(0, 0, -1)
-    tokens = tokens + _linear(attended, under("mix.", weights))
-    tokens = _norm(tokens, under("attention_norm.", weights), bert)
-    expanded = tokens.times_int8(weights["expand.weight"].T)
+        tokens = padding.padded(tokens).part(1, 0, first)
+        query, bias = query.part(2, 0, first), bias.part(2, 0, first)
+    shares = graph.Softmax(query.dots(key, width**-0.5) + bias)  # (batch, heads, length, length)
+    attended = (shares @ value).transpose(0, 2, 1, 3).reshape(0, 0, -1)
+    attended = attended if first else padding.flat(attended)
+    norm = under("attention_norm.", weights)
+    tokens = _norm(tokens + _linear(attended, under("mix.", weights)), norm, bert)
+    # A few of the norm's outputs are far larger than the rest, and would coarsen their steps. Half
+    # of that is moved into the weights, as in SmoothQuant (Xiao et al. 2023).
+    sizes = np.hypot(norm["weight"], norm["bias"])
+    excess = np.sqrt((sizes / np.median(sizes)).clip(min=1))
+    expanded = (tokens * (1 / excess)).times_int8((weights["expand.weight"] * excess).T)
     inner = graph.BiasGelu(expanded, weights["expand.bias"], domain="com.microsoft")
-    tokens = tokens + _linear(inner, under("contract.", weights))
+    tokens = tokens + _linear(inner, under("contract.", weights), _LEAST_GELU)
     return _norm(tokens, under("output_norm.", weights), bert)
 
 
-def _linear(tokens: Value, weights: Arrays) -> Value:
-    return tokens.times_int8(weights["weight"].T) + weights["bias"]
+def _linear(tokens: Value, weights: Arrays, least: float | None = None) -> Value:
+    return tokens.times_int8(weights["weight"].T, least) + weights["bias"]
 
 
 def _norm(tokens: Value, weights: Arrays, bert: Bert) -> Value:

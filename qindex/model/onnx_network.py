@@ -4,7 +4,6 @@ import io
 import json
 import math
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -25,8 +24,11 @@ from qindex.model.spelling import Speller, WordByWord, table_rows, word_mask
 from qindex.model.tokenizer import Tokenizer
 from qindex.types import Floats, Sentence, TextPair
 
-_LAYOUT = 5  # raise it when the compiler writes anything new
+_LAYOUT = 6  # raise it when the compiler writes anything new
 _BATCH_TOKENS = 400  # few enough that a layer's activations stay in the CPU's cache
+# A batch's width is a multiple of it. Sums then go through whole SIMD registers in one order, and
+# a text's result is the same to the bit in any batch.
+_WIDTH_STEP = 4
 _BATCH_WORDS = 1000  # with no backbone
 _BATCH_PAIRS = 256
 _RERANKED_AT_ONCE = 1024  # their questions' tokens are held together
@@ -156,14 +158,15 @@ class OnnxNetwork:
         if self._ngrams:
             words = self._ngrams.batch(sentences)
             return words, np.zeros_like(words[:, :1])
-        tokens, averaging = self._embed(sentences)
+        tokens, mask, averaging = self._embed(sentences)
         for graph in ["student"] if self._by_student(sentences[0]) else ["lower", "upper"]:
-            (tokens,) = self._run(graph, tokens=tokens)
+            (tokens,) = self._run(graph, tokens=tokens, mask=mask)
         return averaging @ tokens, tokens[:, :1]
 
-    def _embed(self, sentences: list[Sentence]) -> tuple[Floats, Floats]:
-        ids, _, averaging = self._tokenizer.batch(sentences)
-        return self._embeddings[ids] + self._positions[: ids.shape[1]], averaging
+    def _embed(self, sentences: list[Sentence]) -> tuple[Floats, Floats, Floats]:
+        ids, mask, averaging = self._tokenizer.batch(sentences, _WIDTH_STEP)
+        tokens = self._embeddings[ids] + self._positions[: ids.shape[1]]
+        return tokens, mask.astype(np.float32), averaging
 
     def _read(self, texts: list[str]) -> dict[str, _Read]:
         with self._lock:
@@ -175,26 +178,31 @@ class OnnxNetwork:
         return known | found
 
     def _read_batch(self, sentences: list[Sentence]) -> list[_Read]:
-        tokens, averaging = self._embed(sentences)
-        (states,), spelling = self._run("lower", tokens=tokens), self._speller.batch(sentences)
+        tokens, mask, averaging = self._embed(sentences)
+        (states,) = self._run("lower", tokens=tokens, mask=mask)
+        spelling = self._speller.batch(sentences)
         spelling /= np.linalg.norm(spelling, axis=-1, keepdims=True) + 1e-12
         spelt = (averaging > 0).astype(np.float32).mT @ spelling
-        # Copies, or one text that is kept would hold all its batch in memory.
-        return [_Read(own.copy(), each.copy()) for own, each in zip(states, spelt, strict=True)]
+        return [_Read(states[at, real], spelt[at, real]) for at, real in enumerate(mask > 0)]
 
     def _rerank(self, pairs: list[tuple[_Read, _Read]]) -> list[float]:
         """Each is one sequence: the two CLS tokens, the rest of the first, and of the second."""
+        firsts, seconds = np.array([[len(each.states) for each in pair] for pair in pairs]).T
+        longest = max(firsts + seconds)
+        place = np.arange(longest + -longest % _WIDTH_STEP)
+        mask, side = place < (firsts + seconds)[:, None], (place == 1) | (place > firsts[:, None])
 
         def joined(sides: Iterable[tuple[Floats, Floats]]) -> Floats:
-            pieces = [piece for a, b in sides for piece in (a[:1], b[:1], a[1:], b[1:])]
-            return np.concatenate(pieces).reshape(len(pairs), -1, pieces[0].shape[1])
+            flat = np.concatenate([part for a, b in sides for part in (a[:1], b[:1], a[1:], b[1:])])
+            return np.asarray(flat[mask.cumsum().reshape(mask.shape) - 1])
 
-        tokens = joined((first.states, second.states) for first, second in pairs)
-        spelling = joined((first.spelling, second.spelling) for first, second in pairs)
-        place = np.arange(tokens.shape[1])
-        side = (place == 1) | (place > [[len(first.states)] for first, _ in pairs])
-        other = (side[:, :, None] != side[:, None, :]).astype(np.float32)
-        (logits,) = self._run("reranker", tokens=tokens, spelling=spelling, other=other)
+        (logits,) = self._run(
+            "reranker",
+            tokens=joined((first.states, second.states) for first, second in pairs),
+            spelling=joined((first.spelling, second.spelling) for first, second in pairs),
+            other=((side[:, :, None] != side[:, None]) & mask[:, None]).astype(np.float32),
+            mask=mask.astype(np.float32),
+        )
         return list(logits.ravel().tolist())
 
     def _for_each(
@@ -212,14 +220,13 @@ def _by_length(
     lengths: Iterable[int],
     most: int,
 ) -> list[Result]:
-    """In batches of one length. With no padding, a result depends on no other job."""
-    rows_of = defaultdict[int, list[int]](list)
-    for row, length in enumerate(lengths):
-        rows_of[length].append(row)
-    batches: list[list[int]] = []
-    for length, rows in sorted(rows_of.items(), reverse=True):
-        size = max(1, most // length)
-        batches += [rows[start : start + size] for start in range(0, len(rows), size)]
+    """In batches of like length, each of about `most` with its padding."""
+    ordered = sorted(zip(lengths, range(len(jobs)), strict=True), reverse=True)
+    batches, start = list[list[int]](), 0
+    while start < len(ordered):
+        end = start + max(1, most // ordered[start][0])
+        batches.append([row for _, row in ordered[start:end]])
+        start = end
     done = _in_threads(lambda rows: work([jobs[row] for row in rows]), batches)
     results = dict(zip(chain(*batches), chain(*done), strict=True))
     return [results[row] for row in range(len(jobs))]

@@ -42,7 +42,8 @@ class Tokenizer:
         counts = Counter(id for each in sentences for id in set(chain(*map(self.tokens, each))))
         return sorted(id for id, count in counts.items() if count >= _FREQUENT)
 
-    def batch(self, sentences: Sequence[Sentence]) -> TokenBatch:
+    def batch(self, sentences: Sequence[Sentence], step: int = 1) -> TokenBatch:
+        """Padded to a multiple of `step`."""
         words = list(map(self.tokens, chain(*sentences)))
         counts = np.fromiter(map(len, sentences), np.int64)
         sizes = np.fromiter(map(len, words), np.int64)
@@ -55,7 +56,8 @@ class Tokenizer:
         start = len(self._before)
         ends = start + np.bincount(row, minlength=len(sentences))[:, None]
 
-        ids = np.zeros((len(sentences), ends.max() + len(self._after)), dtype=np.int64)
+        longest = ends.max() + len(self._after)
+        ids = np.zeros((len(sentences), longest + -longest % step), dtype=np.int64)
         ids[:, :start], ids[row, start + place] = self._before, inside
         np.put_along_axis(ids, ends + np.arange(len(self._after)), self._after, axis=1)
         mask = (np.arange(ids.shape[1]) < ends + len(self._after)).astype(np.int64)

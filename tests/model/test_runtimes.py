@@ -11,6 +11,7 @@ import transformers
 from qindex import Matcher
 from qindex.model import onnx_network, torch_network
 from qindex.model.config import Config
+from qindex.model.graph import quantized
 from qindex.model.network import Network
 from qindex.model.saved import SavedModel
 from qindex.model.spelling import measure_idf
@@ -96,6 +97,22 @@ def test_the_reranker_is_that_of_the_reference_in_either_order(parts, reference)
     assert np.ptp(expected) > 0.3  # or any constant would pass
     np.testing.assert_allclose(expected.reshape(8, 8), expected.reshape(8, 8).T, atol=1e-4)
     np.testing.assert_allclose(parts.reranker.rerank(pairs), expected, atol=0.02)
+
+
+def test_in_int8_no_two_neighbouring_weights_can_overflow_a_cpu_without_vnni():
+    matrix = np.random.default_rng(0).standard_t(3, (385, 200)).astype(np.float32)
+    weights, scale = quantized(matrix)
+    assert 255 * np.abs(weights[:-1:2].astype(int) + weights[1::2]).max() < 2**15
+    assert (np.abs(weights * scale - matrix) <= 0.501 * scale).all()
+    assert np.median(np.abs(weights).max(axis=0)) > 100  # or 7 bits would pass
+
+
+def test_in_int8_a_logit_is_the_same_to_the_bit_beside_a_longer_pair(backbone):
+    """With as many spelling features as the shipped models, which is more than one block."""
+    saved = shaken(replace(tiny.recipe(backbone).architecture, hidden_size=256))
+    reranker, longer = onnx_network.load(saved).reranker, (" ".join(TEXTS[:6]), TEXTS[0])
+    for pair in product(TEXTS[:8], repeat=2):
+        assert reranker.rerank([pair, longer])[0] == reranker.rerank([pair])[0]
 
 
 def test_in_int8_a_pair_s_logit_is_the_same_to_the_bit_in_any_batch(saved):
