@@ -26,7 +26,7 @@ _WRITER = """
 import json, signal, sqlite3, sys, time
 from qindex import Index
 from qindex.stores import snapshots
-snapshots.DELTA_TEXTS = 8
+snapshots.DELTA_TEXTS, snapshots.EXACT_UP_TO = 8, 20
 place, model, kind, rows, aim, delay = sys.argv[1:]
 index, rows = Index.open(place, device="cpu"), json.loads(rows)
 index.add([{"id": "0", "question": "0"}])

@@ -92,7 +92,7 @@ def measure(datasets: Path, model: str, rows: int) -> dict[str, float]:
         for number in range(_ROUNDS)
     ]
     query, add = (median(each.seconds for each in side) for side in zip(*cold, strict=True))
-    stored = sizes[".faiss"], sum(sizes.values())
+    stored = sizes.get(".faiss", 0), sum(sizes.values())
     figures = *build, *stored, query, add, *apart(warm, folder, datasets)
     return dict(zip(_FORMATS, figures, strict=True))
 

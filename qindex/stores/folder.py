@@ -41,10 +41,10 @@ class FolderStore:
             with self._file.writing() as session:
                 yield session
                 session.finish()
+                due = snapshots.is_due(session, self._folder)
             with suppress(UnavailableError, OSError):  # the change is safe; searches cost more
                 if session.removed:
                     self._draft.delete()  # an interrupted build's, which may have their text
-                due = snapshots.is_due(session.meta, self._folder)
                 self._clear_all_but(
                     self._take_snapshot(self._file) if due else session.meta.snapshot
                 )

@@ -1,7 +1,8 @@
 """The FAISS file: the vectors as they were at some time. Later changes are read from SQLite.
 
-Its name holds its checksum. It is read through Python, not mapped: so a file that changes cannot
-harm an open index, and on Windows it may have any path, and be deleted while in use.
+An exact index needs no file, as it is read as quickly from SQLite. A file's name holds its
+checksum. It is read through Python, not mapped: so a file that changes cannot harm an open index,
+and on Windows it may have any path, and be deleted while in use.
 """
 
 import errno
@@ -34,9 +35,12 @@ def files_in(folder: Path) -> list[Path]:
     return [file for file in folder.iterdir() if _NAME.fullmatch(file.name)]
 
 
-def is_due(meta: IndexMeta, folder: Path) -> bool:
-    added = meta.next_text - meta.snapshot_end
-    return added > DELTA_TEXTS or _too_many_removed(meta) or not _named(folder, meta.snapshot)
+def is_due(session: Session, folder: Path) -> bool:
+    meta = session.meta
+    if meta.next_text - meta.snapshot_end > DELTA_TEXTS or _too_many_removed(meta):
+        return True
+    # With no file, what a reader derives after a removal would serve only until the next change.
+    return not _named(folder, meta.snapshot) and bool(meta.removed_texts or _needs_file(session))
 
 
 def load(session: Session, folder: Path) -> tuple[str, faiss.Index | None]:
@@ -47,14 +51,17 @@ def load(session: Session, folder: Path) -> tuple[str, faiss.Index | None]:
             return name, index
     # Without the texts removed since, it would be wrong for a backup of the same snapshot.
     name = meta.revision if meta.removed_texts else meta.snapshot
-    if (index := _derive(session, meta.snapshot_end)) is not None:
+    index = _derive(session, meta.snapshot_end)
+    if index is not None and _needs_file(session):
         with suppress(OSError):  # a read-only or full disk only costs time
             _write(index, folder, name)
     return name, index
 
 
 def take(session: Session, folder: Path, name: str) -> int:
-    """Write a file of all the texts. Gives how many removed ones it still has."""
+    """Write a file of all the texts, if they need one. Gives how many removed ones it still has."""
+    if not _needs_file(session):
+        return 0
     meta = session.meta
     index = None if _too_many_removed(meta) else _read(folder, meta.snapshot)
     removed = meta.removed_texts
@@ -94,14 +101,14 @@ def _lists(texts: int) -> int:
     return 2 * math.isqrt(texts)
 
 
-def _lists_for(texts: int) -> int:
-    return _lists(texts) if texts > EXACT_UP_TO else 0
+def _needs_file(session: Session) -> bool:
+    return _count(session) > EXACT_UP_TO
 
 
 def _suits(index: faiss.Index, texts: int) -> bool:
     """Lists are learnt anew when the texts have grown fourfold."""
     lists = getattr(index, "nlist", 0)
-    return bool(lists / 2 <= _lists_for(texts) <= lists * 2)
+    return bool(lists / 2 <= _lists(texts) <= lists * 2)
 
 
 def _derive(session: Session, end: int) -> faiss.Index | None:
@@ -110,7 +117,7 @@ def _derive(session: Session, end: int) -> faiss.Index | None:
     if not first or first[0] >= end:
         return None
     size = session.vectors(np.array(first)).shape[1]
-    if not _lists_for(texts):
+    if texts <= EXACT_UP_TO:
         return exact_index(session, size, end)
     log.info("Sorting %s vectors into lists.", f"{texts:,}")
     index, sample = listed_index(size, np.array(session.run("select number from texts")).ravel())

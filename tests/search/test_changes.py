@@ -133,15 +133,14 @@ def test_a_repeated_id_changes_nothing(index):
 
 
 def test_an_index_changes_kind_as_it_grows_and_no_id_shifts(model, small_limits):
-    def kind():
-        (file,) = Path("indexes/default").glob("*.faiss")
-        return type(faiss.read_index(str(file)))
+    def kinds():
+        return [type(faiss.read_index(str(file))) for file in Path().glob("indexes/*/*.faiss")]
 
     texts = tiny.questions(600)
     index = Index.build(texts[:90], model=model)
-    assert kind() is faiss.IndexIDMap
+    assert kinds() == []
     index.add(texts[90:])
-    assert kind() is faiss.IndexIVFPQFastScan
+    assert kinds() == [faiss.IndexIVFPQFastScan]
     for removed in (range(1, 41), range(41, 301)):  # left in the file, and then too many for that
         index.remove(removed)
         nearly = [f"{text} هو" for text in texts[300::10]]

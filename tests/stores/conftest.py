@@ -33,6 +33,12 @@ def remove(session, *text_ids):
 
 
 @pytest.fixture
+def faiss_file(monkeypatch):
+    """So that some tens of texts have one."""
+    monkeypatch.setattr("qindex.stores.snapshots.EXACT_UP_TO", 20)
+
+
+@pytest.fixture
 def store_of():
     """Makes a store of texts, with no model."""
 

@@ -19,7 +19,7 @@ from tests import tiny
 from tests.stores.conftest import AS_USER, command
 
 FOLDER = Path("indexes/default")
-TEXTS = tiny.questions(3)
+TEXTS, MORE_TEXTS = tiny.questions(3), tiny.questions(40)
 
 
 @pytest.fixture
@@ -110,30 +110,32 @@ def zero_the_middle(file):
 @pytest.mark.parametrize(
     "damage", [Path.unlink, Path.touch, zero_the_middle, lambda f: os.truncate(f, 4)]
 )
-def test_the_faiss_file_is_derived_again(index, damage):
+def test_the_faiss_file_is_derived_again(model, faiss_file, damage):
+    Index.build(MORE_TEXTS, model=model)
     (file,) = FOLDER.glob("*.faiss")
     whole = file.read_bytes()
     damage(file)
-    assert questions_in() == TEXTS
+    assert questions_in() == MORE_TEXTS
     assert [file.read_bytes() for file in FOLDER.glob("*.faiss")] == [whole]
 
 
-def test_a_faiss_file_of_another_time_is_not_used(index, model):
+def test_a_faiss_file_of_another_time_is_not_used(index, model, faiss_file):
     shutil.copy(FOLDER / "index.sqlite", "backup")
-    Index.build(["جديد"], model=model, replace=True)
+    Index.build(tiny.questions(40, seed=1), model=model, replace=True)
     shutil.copy("backup", FOLDER / "index.sqlite")
     assert questions_in() == TEXTS
 
 
 @pytest.mark.parametrize("keep_faiss", [True, False])
-def test_a_moved_folder_is_searched_when_read_only(index, keep_faiss):
+def test_a_moved_folder_is_searched_when_read_only(model, faiss_file, keep_faiss):
+    Index.build(MORE_TEXTS, model=model)
     folder = FOLDER.rename("فهرس #1?")
     if not keep_faiss:
         next(folder.glob("*.faiss")).unlink()
     for path in [*folder.iterdir(), folder]:
         path.chmod(0o555)
     where = ["--index", f"./{folder}"]
-    assert TEXTS[0] in command("query", "أين", *where, prefix=AS_USER).stdout
+    assert MORE_TEXTS[0] in command("query", MORE_TEXTS[0], *where, prefix=AS_USER).stdout
     assert "Check its permissions" in command("remove", "1", *where, prefix=AS_USER).stderr
 
 

@@ -16,6 +16,7 @@ import pytest
 
 from qindex import QindexError
 from qindex.errors import DamagedError
+from qindex.stores import snapshots
 from qindex.stores.store import store_at
 from tests.conftest import ROOT
 from tests.stores.conftest import AS_USER, SIZE, put, remove
@@ -34,8 +35,25 @@ def vectors_of(store, *text_ids):
         return session.vectors(np.array(text_ids))
 
 
+def test_a_small_index_has_no_faiss_file_and_is_read_again_only_after_a_removal(
+    store_of, monkeypatch
+):
+    store, derived, derive = store_of(HERE, TEXTS), [], snapshots._derive
+    monkeypatch.setattr(snapshots, "_derive", lambda *each: derived.append(1) or derive(*each))
+    vector = vectors_of(store, 7)
+    assert nearest(store, vector) == [7]
+    with store.writing() as session:
+        remove(session, 7)
+    for number, text in enumerate("abc", 40):
+        assert nearest(store, vector) != [7]
+        with store.writing() as session:
+            new = put(session, [text])
+        assert nearest(store, new) == [number]
+    assert (len(derived), list(HERE.glob("*.faiss"))) == (2, [])
+
+
 def test_a_read_keeps_its_vectors_while_a_writer_makes_a_new_file(
-    store_of, small_limits, monkeypatch
+    store_of, small_limits, faiss_file, monkeypatch
 ):
     store = store_of(HERE, TEXTS)
     assert nearest(store, old := vectors_of(store, 7)) == [7]
@@ -59,7 +77,7 @@ def test_a_backup_restored_under_an_open_index_leaves_no_stale_vector(store_of):
         assert nearest(store, vector) == [40]
 
 
-def test_a_file_derived_after_a_removal_is_not_used_for_a_backup(store_of):
+def test_a_file_derived_after_a_removal_is_not_used_for_a_backup(store_of, faiss_file):
     store = store_of(HERE, TEXTS)
     vector = vectors_of(store, 7)
     shutil.copy(HERE / "index.sqlite", "backup")
@@ -71,7 +89,7 @@ def test_a_file_derived_after_a_removal_is_not_used_for_a_backup(store_of):
     assert nearest(store, vector) == nearest(store_at(HERE), vector) == [7]
 
 
-def test_a_faiss_file_whose_bytes_change_harms_no_index_open_or_new(store_of):
+def test_a_faiss_file_whose_bytes_change_harms_no_index_open_or_new(store_of, faiss_file):
     store = store_of(HERE, TEXTS)
     vectors, (file,) = vectors_of(store, *range(40)), HERE.glob("*.faiss")
     assert nearest(store, vectors) == list(range(40))
