@@ -130,7 +130,7 @@ def _own_dots(rows: Value, size: int) -> Value:
 def _layer(
     tokens: Value, weights: Arrays, bert: Bert, padding: _Padding, bias: Value, first: int = 0
 ) -> Value:
-    """With `first`, only so many tokens of each sequence are worked out, and they come as a batch."""
+    """With `first`, only so many tokens of each sequence are worked out, as a batch."""
     graph, width = tokens.graph, bert.size // bert.heads
     joined = {
         part: np.concatenate([weights[f"{name}.{part}"] for name in ("query", "key", "value")])

@@ -14,7 +14,6 @@ import tokenizers
 
 from qindex.text import fold
 
-_WORD_CHARACTERS = 1024  # the rest would be past the tokens that are read
 # Folded, a Persian or Urdu token would take the place of the Arabic one that it looks like.
 _NOT_ARABIC_LETTER = re.compile("[\u0672-\u06d5]")
 
@@ -67,7 +66,7 @@ class Vocabulary:
 
     def ids(self, word: str) -> list[int]:
         # Byte-level tokenizers know the start of a word by the space before it.
-        encoded = self._tokenizer.encode(f" {word[:_WORD_CHARACTERS]}")
+        encoded = self._tokenizer.encode(f" {word}")
         if "unknown" not in self._summary:
             return list(encoded.ids)
         # With no vocabulary, the tokenizer has only normalised it and split it at spaces.

@@ -60,7 +60,9 @@ def model_of(session: Session, given: object = None) -> SavedModel:
         raise DamagedError(session.location, "its model cannot be read") from error
     if model.fingerprint != session.meta.fingerprint:
         raise DamagedError(session.location, "its vectors are of another model")
-    if given is not None and model.config.system != "object":
+    if given is None:
+        return model
+    if model.config.system != "object":
         raise QindexError(f"The index has its model, {model.name}, inside. Leave out model=.")
     return replace(model, given=given)
 

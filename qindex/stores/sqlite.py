@@ -100,6 +100,15 @@ class SqliteSession(Session):
         except (TypeError, ValueError) as error:
             raise DamagedError(self.location, "a vector cannot be read") from error
 
+    def model(self) -> StoredModel:
+        """As a blob, since a select would copy the weights twice over."""
+        settings, row = self.one("select settings, rowid from model where typeof(weights) = 'blob'")
+        with (
+            _own_errors(self.location),
+            self._connection.blobopen("model", "weights", row, readonly=True) as weights,
+        ):
+            return StoredModel(settings, weights.read())
+
     def nearest(
         self, vectors: Floats, count: int, where: Filter, radius: float | None = None
     ) -> Integers:
