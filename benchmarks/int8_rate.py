@@ -54,7 +54,7 @@ def operations(model: SavedModel, texts: list[str]) -> int:
     """In the int8 products that encode these texts."""
     sentences = list(map(model.config.normaliser.words, texts))
     files = compiled_folder(model).read()
-    by_graph = {"pooling": sum(map(len, sentences))}
+    by_graph: dict[str, int] = {}
     if "lower.onnx" in files:
         tokenizer = Tokenizer(files)
         for sentence in sentences:

@@ -7,11 +7,19 @@ import html
 import re
 import string
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from qindex import markup
+
+
+def _replacing(table: Mapping[int, int | str]) -> Callable[[str], str]:
+    """`str.translate`, which is slow on each letter that it leaves, for only those it changes."""
+    changed = re.compile(f"[{''.join(map(chr, table))}]+")
+    return partial(changed.sub, lambda found: found[0].translate(table))
+
 
 MAX_WORDS = 128
 _MAX_WORD_LENGTH = 64
@@ -34,10 +42,10 @@ _SPACING_VOWEL = re.compile("[\ufc5e-\ufc63\ufe70-\ufe7f]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 # Alef maqsura is not here: it alone tells على from علي, and إلى from إلا.
-_SAME_CHARACTER = str.maketrans(
+_same_characters = _replacing(str.maketrans(
     "ٱةیکھہە" "٠١٢٣٤٥٦٧٨٩" "۰۱۲۳۴۵۶۷۸۹" "؟،؛٪٫٬" "‘’“”«»",
     "اهيكههه" "0123456789" "0123456789" "?,;%.," "''\"\"\"\"",
-)  # fmt: skip
+))  # fmt: skip
 
 # Marks that say nothing at either end of a question. Not + or #, which tell C from C++ and C#.
 _EDGE_MARKS = " ?!.,;:'\""
@@ -58,8 +66,8 @@ _OPENING_POINT = re.compile(r"\s*\. ?[a-z0-9]")  # .NET, .5
 _FACTORIAL = re.compile(r"(?:[0-9)]|\b[a-z]) ?$")
 
 # Letters that an Urdu, Sindhi or Pashto keyboard gives in place of Arabic ones.
-_KEYBOARD_LETTERS = str.maketrans("ےۍېێۃںڪٲٳ۔⁄−", "ييييهنكاا./-")
-_HONORIFICS = {
+_keyboard_letters = _replacing(str.maketrans("ےۍېێۃںڪٲٳ۔⁄−", "ييييهنكاا./-"))
+_honorifics = _replacing({
     ord(ligature): f" {words} "
     for ligature, words in {
         "\ufd40": "رحمه الله", "\ufd41": "رضي الله عنه", "\ufd42": "رضي الله عنها",
@@ -71,7 +79,7 @@ _HONORIFICS = {
         "\ufdfb": "جل جلاله", "\ufdfd": "بسم الله الرحمن الرحيم", "\ufdfe": "سبحانه وتعالى",
         "\ufdff": "عز وجل",
     }.items()
-}  # fmt: skip
+})  # fmt: skip
 
 
 def as_text(value: object) -> str:
@@ -90,13 +98,13 @@ def storable(text: str) -> str:
 
 def split_punctuation(text: str) -> str:
     """Put spaces around punctuation and collapse white space (Tha3aroon, section 2.1)."""
-    return " ".join(_PUNCTUATION_MARK.sub(r" \1 ", text).split())
+    return " ".join(" ".join(_PUNCTUATION_MARK.split(text)).split())
 
 
 def fold(text: str) -> str:
     """Spell a text without hamza seats, diacritics, capitals or presentation forms."""
     decomposed = _unicode_form("NFKD", _SPACING_VOWEL.sub("", text))
-    plain = _UNSPOKEN.sub("", decomposed).lower().translate(_SAME_CHARACTER)
+    plain = _same_characters(_UNSPOKEN.sub("", decomposed).lower())
     return _unicode_form("NFC", plain)
 
 
@@ -112,8 +120,8 @@ def normalise(question: str) -> str:
     """
     text = (markup.is_html(question) and markup.plain_text(question)) or question
     text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]};"), text)
-    text = _FRACTION.sub(r" \g<0>", _POWER.sub(r"^\g<0>", text)).translate(_HONORIFICS)
-    text = _DRAWN_OUT.sub(r"\1", fold(text).translate(_KEYBOARD_LETTERS))
+    text = _honorifics(_FRACTION.sub(r" \g<0>", _POWER.sub(r"^\g<0>", text)))
+    text = _DRAWN_OUT.sub(r"\1", _keyboard_letters(fold(text)))
     spaced = split_punctuation(_EMOJI.sub(r" \1 ", _SKIN_TONE.sub("", text)))
     core = spaced.strip(_EDGE_MARKS)
     after = spaced[len(spaced.rstrip(_EDGE_MARKS)) :]

@@ -57,20 +57,27 @@ def pooling(weights: Arrays, config: Config) -> bytes:
     graph = Graph()
     words, cls, spelling, mask = map(graph.input, ("words", "cls", "spelling", "mask"))
     size, skip = config.vector_size, weights["skip.weight"].T
-    states = (words + cls * float(config.opening_weight)).times_int8(skip)
-    states = graph.Pad(states, [0, size - skip.shape[1]], 0.0, [2])  # (batch, words, vector)
-    context = words
-    for layer in range(config.recurrent_layers):
-        context = _onlstm(context, mask, under(f"recurrent.{layer}.", weights), config)
-    states = states + context if config.recurrent_layers else states
+    # The states are `read @ to_states`. Averaged first, a text needs one product, not one a word.
+    read = words + cls * float(config.opening_weight)
+    to_states = np.pad(skip, [(0, 0), (0, size - skip.shape[1])])
+    if config.recurrent_layers:
+        for layer in range(config.recurrent_layers):
+            words = _onlstm(words, mask, under(f"recurrent.{layer}.", weights), config)
+        read = graph.Concat(read, words, axis=2)
+        to_states = np.concatenate([to_states, np.eye(size, dtype=np.float32)])
 
     meant, spelt = (
-        graph.Softmax(states @ weights[f"{name}_attention.weight"] + (mask - 1.0) * 1e30)
+        graph.Softmax(
+            read @ (to_states @ weights[f"{name}_attention.weight"]) + (mask - 1.0) * 1e30
+        )
         for name in ("meaning", "spelling")
     )  # each (batch, words)
-    meaning = (graph.Unsqueeze(meant, [2]) * states).sum(1).unit()
-    letters = (graph.Unsqueeze(spelt, [2]) * spelling).sum(1).unit() * weights["spelling_weight"]
-    return graph.serialize((meaning + graph.Pad(letters, [size // 2, 0], 0.0, [1])).unit(), meant)
+    meaning, letters = (
+        graph.Flatten(graph.Unsqueeze(shares, [1]) @ values)
+        for shares, values in ((meant, read), (spelt, spelling))
+    )
+    letters = graph.Pad(letters.unit() * weights["spelling_weight"], [size // 2, 0], 0.0, [1])
+    return graph.serialize(((meaning @ to_states).unit() + letters).unit(), meant)
 
 
 def head(weights: Arrays, config: Config) -> bytes:

@@ -24,7 +24,7 @@ from qindex.model.spelling import Speller, WordByWord, table_rows, word_mask
 from qindex.model.tokenizer import Tokenizer
 from qindex.types import Floats, Sentence, TextPair
 
-_LAYOUT = 6  # raise it when the compiler writes anything new
+_LAYOUT = 7  # raise it when the compiler writes anything new
 _BATCH_TOKENS = 400  # few enough that a layer's activations stay in the CPU's cache
 # A batch's width is a multiple of it. Sums then go through whole SIMD registers in one order, and
 # a text's result is the same to the bit in any batch.

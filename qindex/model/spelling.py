@@ -67,14 +67,14 @@ class WordByWord:
     """Vectors that depend on the word alone, so that each is worked out once."""
 
     def __init__(self, vector_of: Callable[[str], Floats]) -> None:
-        self._vector = lru_cache(maxsize=_WORDS_KEPT)(vector_of)
+        self._bytes = lru_cache(_WORDS_KEPT)(lambda word: vector_of(word).astype("f4").tobytes())
 
     def batch(self, sentences: Sequence[Sentence]) -> Floats:
         """(batch, words, size), padded with zeros."""
-        words, mask = np.array(list(map(self._vector, chain(*sentences)))), word_mask(sentences)
-        vectors = np.zeros((*mask.shape, words.shape[1]), dtype=np.float32)
-        vectors[mask > 0] = words
-        return vectors
+        longest, zeros = max(map(len, sentences)), bytes(len(self._bytes(sentences[0][0])))
+        rows = ([*map(self._bytes, each), zeros * (longest - len(each))] for each in sentences)
+        joined = bytearray().join(chain.from_iterable(rows))
+        return np.frombuffer(joined, np.float32).reshape(len(sentences), longest, -1)
 
 
 class Speller(WordByWord):
