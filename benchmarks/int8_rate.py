@@ -1,6 +1,7 @@
 """How near encoding comes to the CPU's limit: python -m benchmarks.int8_rate DATASETS"""
 
 import os
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from math import prod
 from pathlib import Path
@@ -52,16 +53,13 @@ def operations_a_token(graph: bytes) -> int:
 
 def operations(model: SavedModel, texts: list[str]) -> int:
     """In the int8 products that encode these texts."""
-    sentences = list(map(model.config.normaliser.words, texts))
     files = compiled_folder(model).read()
-    by_graph: dict[str, int] = {}
-    if "lower.onnx" in files:
-        tokenizer = Tokenizer(files)
-        for sentence in sentences:
-            by_student = "student.onnx" in files and suits_student(sentence)
-            for graph in ["student"] if by_student else ["lower", "upper"]:
-                by_graph[graph] = by_graph.get(graph, 0) + tokenizer.count(sentence)
-    return sum(rows * operations_a_token(files[f"{name}.onnx"]) for name, rows in by_graph.items())
+    tokenizer, tokens = Tokenizer(files), Counter[str]()
+    for sentence in map(model.config.normaliser.words, texts):
+        by_student = "student.onnx" in files and suits_student(sentence)
+        for graph in ["student"] if by_student else ["lower", "upper"]:
+            tokens[graph] += tokenizer.count(sentence)
+    return sum(count * operations_a_token(files[f"{name}.onnx"]) for name, count in tokens.items())
 
 
 def main(datasets: Path, model: str = "default") -> None:
