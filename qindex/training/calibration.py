@@ -43,3 +43,12 @@ def choose_threshold(dev_sets: Iterable[tuple[Floats, Flags]]) -> float:
     f1 = np.mean([[measure_pairs(*dev, cut).f1 for cut in candidates] for dev in dev_sets], axis=0)
     good = candidates[f1 >= f1.max() - 0.01]
     return float(good[len(good) // 2])
+
+
+def threshold_for(share: float, dev_sets: Iterable[tuple[Floats, Flags]]) -> float:
+    """That which calls this share of the pairs duplicates.
+
+    A student's vectors lie a little closer than its teacher's, so it would raise more false alarms.
+    """
+    scores = np.concatenate([scores for scores, _ in dev_sets])
+    return round(float(np.quantile(scores, 1 - share)), 2)

@@ -71,7 +71,7 @@ def load_dataset(files: DataFiles, recipe: BaseRecipe) -> Dataset:
     if recipe.tunes_on_dev:
         train = _without(train, set(chain(*(part.questions for part in dev.values()))), "a dev")
 
-    labelled = {} if recipe.keeps_threshold else {"the training set": train}
+    labelled = {} if recipe.imitates else {"the training set": train}
     for name, part in (labelled | dev).items():
         if len(part.labels) < 2:
             raise QindexError(

@@ -52,7 +52,7 @@ class BaseRecipe(ABC):
         return 0
 
     @property
-    def keeps_threshold(self) -> bool:
+    def imitates(self) -> bool:
         """Whether the new model only imitates the starting one, and so needs no labels."""
         return False
 
@@ -150,7 +150,7 @@ class Recipe(BaseRecipe):
         return self.dev_share
 
     @property
-    def keeps_threshold(self) -> bool:
+    def imitates(self) -> bool:
         return self.distil
 
     def fault(self) -> str | None:

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -27,7 +28,7 @@ from qindex.model.saved import (
     seed_folder,
     seed_folders,
 )
-from qindex.training.calibration import choose_threshold
+from qindex.training.calibration import choose_threshold, threshold_for
 from qindex.training.dataset import DataFiles, Dataset, load_dataset
 from qindex.training.recipe import BaseRecipe
 from qindex.training.records import CARD_FILE, HISTORY_FILE, History, write_card
@@ -165,18 +166,27 @@ class Run:
 
     def _measure_start(self) -> dict[str, PairMeasures]:
         """As it was saved: the network in training may lack a part of it."""
-        if not self.start or self.recipe.keeps_threshold:
+        if not self.start or self.recipe.imitates:
             return {}
         matcher = Matcher(self.start, self.device)
         return {name: evaluate_pairs(pairs, matcher) for name, pairs in self.data.dev.items()}
+
+    @cached_property
+    def _start_s_share(self) -> float:
+        """Of the dev pairs, those that the starting model calls duplicates."""
+        assert self.start
+        pairs = [pair[:2] for each in self.data.dev.values() for pair in each]
+        found = Matcher(self.start, self.device).compare_many(pairs)
+        return float(np.mean([each.duplicate for each in found]))
 
     def _measure(self, trainer: Trainer) -> tuple[float, dict[str, PairMeasures]]:
         """One threshold for all the dev sets, and the figures of each at it."""
         dev = self.data.dev
         scored = {name: (trainer.score(pairs), labels_of(pairs)) for name, pairs in dev.items()}
         threshold = choose_threshold(scored.values()) if dev and self.recipe.tunes_on_dev else 0.5
-        if self.start and self.recipe.keeps_threshold:
-            threshold = self.start.threshold
+        if self.start and self.recipe.imitates:
+            own = scored.values()
+            threshold = threshold_for(self._start_s_share, own) if dev else self.start.threshold
         return threshold, {name: measure_pairs(*scored[name], threshold) for name in dev}
 
 

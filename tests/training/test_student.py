@@ -1,6 +1,7 @@
 """Distilling a model's encoder into a student."""
 
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -25,14 +26,14 @@ QUESTIONS = [question for question, _ in BY_DISH]
 PAIRS = [pair[:2] for pair in tiny.pairs()]
 
 
-def distil(teacher, out, **changes):
+def distil(teacher, out, dev=(), **changes):
     rows = [(question, row, "") for row, question in enumerate(QUESTIONS)]
     file = tiny.write_csv(out.with_suffix(".csv"), ["question", "family", "group"], rows)
     recipe = tiny.RECIPES.load("student")
     config = replace(recipe.architecture, student_layers=1, student_inner_size=8)
     settings = {"epochs": 15, "batch_questions": 16, "learning_rate": 0.01} | changes
     recipe = replace(recipe, start=str(teacher), architecture=config, **settings)
-    run.train(DataFiles([file]), out, recipe, device="cpu")
+    run.train(DataFiles([file], dev), out, recipe, device="cpu")
     return out
 
 
@@ -71,6 +72,20 @@ def test_the_threshold_stays_and_scores_agree_in_compare_and_in_search(model, st
     found = Index.build(QUESTIONS[1:], model=student).query(QUESTIONS[0])
     expected = matcher.compare_many((QUESTIONS[0], match.question) for match in found)
     assert [match.score for match in found] == [each.score for each in expected]
+
+
+def test_with_dev_pairs_a_student_calls_as_many_duplicates_as_its_teacher(model):
+    pairs = combinations(BY_DISH, 2)  # with another word, or they would not be trained on
+    rows = [(f"{a} هو", f"{b} هو", int(one == other)) for (a, one), (b, other) in pairs]
+    dev = tiny.write_csv(Path("dev.csv"), ["question1", "question2", "label"], rows)
+    teacher, poor = Matcher.load(model), Matcher.load(distil(model, Path("poor"), [dev], epochs=1))
+
+    def called(matcher, threshold=None):
+        found = matcher.compare_many((row[:2] for row in rows), threshold=threshold)
+        return sum(each.duplicate for each in found)
+
+    moved, kept = (abs(called(poor, cut) - called(teacher)) for cut in (None, teacher.threshold()))
+    assert moved < kept / 3
 
 
 def test_training_measures_a_student_as_it_will_be_run(student):
