@@ -29,6 +29,7 @@ DELTA_TEXTS = 2048  # as many may be added, or removed, before a new file is due
 
 _NAME = re.compile(r"vectors-[\da-f]{32}(-[\da-f]{8}(-\d+)?)?\.faiss(\.partial)?")
 _TRAINING_TEXTS_A_LIST = 40
+_COPIED_AT_ONCE = 256
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -78,7 +79,12 @@ def take(session: Session, folder: Path, name: str) -> int:
 def exact_index(session: Session, size: int, end: int) -> faiss.Index:
     # By distance, which the head reads: not every model's vectors are unit ones.
     index = faiss.index_factory(size, "IDMap,Flat")
-    _add(index, session, 0, end)
+    # Fresh memory is most of the cost, so the room is taken once, and small batches reuse theirs.
+    codes = faiss.downcast_index(index.index).codes  # type: ignore[attr-defined]
+    codes.resize(4 * size * _count(session))
+    codes.resize(0)
+    for start in range(0, end, _COPIED_AT_ONCE):
+        _add(index, session, start, min(end, start + _COPIED_AT_ONCE))
     return index
 
 
