@@ -91,7 +91,7 @@ q2q-model: models/data
 fast-model: models/data
 	$(BIN)/qindex train $(TAUGHT) --recipe fast \
 		--dev $(DATASETS)/trivia/train.csv --dev $(DATASETS)/people/sts2016_dev.csv \
-		$(NO_Q2Q) --out models/fast --replace
+		--dev $(DATASETS)/people/stackfaq_dev.csv $(NO_Q2Q) --out models/fast --replace
 	$(call SHIP,fast,data/cards/open.md)
 
 models/fine-tuned/model.safetensors: models/data

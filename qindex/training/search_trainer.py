@@ -162,7 +162,11 @@ class SearchTrainer(Trainer):
         rows = zip(first[known].tolist(), second[known].tolist(), strict=True)
         overlaps = [word_overlap(sentences[one], sentences[other]) for one, other in rows]
         counts = self.carried.setdefault("overlaps", no_counts())
-        weights[known.cpu()] = pair_weights(overlaps, labels[known].cpu() > 0, counts)
+        duplicate, config = labels[known].cpu() > 0, self._recipe.architecture
+        weights[known.cpu()] = pair_weights(overlaps, duplicate, counts)
+        if not (config.backbone or config.recurrent_layers):
+            # Blind to word order, it would learn from reordered near misses to distrust copies.
+            weights[known.cpu()] *= duplicate | (torch.tensor(overlaps) < 1)
         return weights.to(labels.device)
 
     def _starting_network(self) -> Network:

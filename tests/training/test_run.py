@@ -2,7 +2,7 @@ import re
 import shutil
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
+from itertools import combinations, count
 from pathlib import Path
 
 import numpy as np
@@ -181,6 +181,24 @@ def test_a_model_with_no_backbone_learns_its_teacher_s_ranking(model, pairs_file
         return np.corrcoef(closeness(name), closeness(model))[0, 1]
 
     assert likeness("taught", teacher=str(model), teacher_weight=20) > likeness("alone") + 0.05
+
+
+def test_near_misses_in_word_order_do_not_turn_a_model_that_cannot_see_it_against_copies():
+    trips = [(f"من {a} الى {b}", f"من {b} الى {a}", 0) for a, b in combinations(tiny.DISHES, 2)]
+    file = tiny.write_csv(
+        Path("a.csv"), ["question1", "question2", "label"], [*tiny.pairs(), *trips]
+    )
+    recipe = replace(
+        tiny.RECIPES.load("fast"),
+        teacher="",
+        epochs=20,
+        batch_questions=24,
+        dev_share=0,
+        head_trust=1,
+    )
+    train(DataFiles([file]), Path("blind"), recipe, device="cpu")
+    matcher = Matcher.load("blind")
+    assert matcher.compare("كم سعر الأرز", "الأرز كم سعر").score > 0.8
 
 
 def test_a_backbone_of_another_family_is_said_to_need_torch(cli, backbone, pairs_file, model):
