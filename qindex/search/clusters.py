@@ -8,12 +8,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 
 from qindex.odds import log_odds
-from qindex.search.pair_scores import Link, Scores, batches, ordered
+from qindex.search.pair_scores import LINKAGE_MARGIN, Link, Scores, batches, ordered
 
 _NEIGHBOURS = 10
 _REPRESENTATIVES = 5  # of each cluster, between which the average is taken
-_LINKAGE_MARGIN = 0.1  # log-odds under the threshold, for an average that is mostly the head's
-_SURE_MARGIN = 1.0  # and over it: short of this, a second pair is scored
+_SURE_MARGIN = 1.0  # log-odds over the threshold: short of this, a second pair is scored
 
 
 class Clusters:
@@ -22,7 +21,7 @@ class Clusters:
     def __init__(self, scores: Scores) -> None:
         self._scores = scores
         self._least_logit = scores.least_logit
-        self._least_linkage = scores.head_threshold - _LINKAGE_MARGIN
+        self._least_linkage = scores.head_threshold - LINKAGE_MARGIN
         self._sure = scores.head_threshold + _SURE_MARGIN
         self._cluster_of: dict[int, list[int]] = {}  # only for texts that have been joined
         self._asked: set[int] = set()

@@ -19,6 +19,7 @@ Link: TypeAlias = tuple[int, int]  # two text ids, the lower first
 Item = TypeVar("Item")
 
 _PRUNING_MARGIN = 1.0  # log-odds under the threshold; half of it is faster, but finds less
+LINKAGE_MARGIN = 0.1  # the same, for two clusters' average, which is mostly the head's
 _SURE_LOGIT = 2.0  # a head gives little more, even to the same vector twice
 _WORDINGS = 2  # that are scored for a pair of entries
 _BATCH_SIZE = 4096  # of texts, or of pairs
@@ -67,7 +68,11 @@ class Scores:
     @property
     def least_logit(self) -> float:
         """A pair to which the head gives less is pruned: it counts as different."""
-        return self.head_threshold - _PRUNING_MARGIN
+        if (parts := self.matcher.parts).reranker:
+            return self.head_threshold - _PRUNING_MARGIN
+        # Only the letters can add to it, and their cosine is at most 1.
+        needed = float(log_odds(self.threshold)) - parts.blend.letters - parts.blend.offset
+        return min(self.head_threshold, needed / parts.blend.head) - LINKAGE_MARGIN
 
     @property
     def radius(self) -> float:

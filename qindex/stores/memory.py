@@ -33,7 +33,8 @@ class MemoryVectors:
         """(vectors, count) numbers, or -1 for any past that squared distance."""
         found = self._gpu and self._gpu.search_in("", self._searched, self._exact, vectors, count)
         distances, numbers = found or self._index.search(vectors, count)
-        return np.where(distances <= radius, numbers, -1)
+        close = snapshots.within(radius, distances, None if found else self._index)
+        return np.where(close, numbers, -1)
 
     @cached_property
     def _index(self) -> faiss.Index:

@@ -83,7 +83,9 @@ class Neighbours:
                     text_ids[~np.isin(text_ids, live)] = -1
             distances, best = _best(found, len(vectors), count)
             if best.min() >= 0 or (wanted >= total and probes >= lists):
-                return best if radius is None else np.where(distances <= radius, best, -1)
+                if radius is None:
+                    return best
+                return np.where(snapshots.within(radius, distances, loaded.index), best, -1)
             wanted, probes = max(count, min(4 * wanted, total)), 4 * probes
 
     def _current(self, session: "SqliteSession") -> LoadedVectors:

@@ -20,7 +20,7 @@ import numpy as np
 
 from qindex.files import flush
 from qindex.stores.session import IndexMeta, Session
-from qindex.types import Integers
+from qindex.types import Flags, Floats, Integers
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +30,7 @@ DELTA_TEXTS = 2048  # as many may be added, or removed, before a new file is due
 _NAME = re.compile(r"vectors-[\da-f]{32}(-[\da-f]{8}(-\d+)?)?\.faiss(\.partial)?")
 _TRAINING_TEXTS_A_LIST = 40
 _COPIED_AT_ONCE = 256
+_CODED_STRETCH = 1.15
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -93,6 +94,11 @@ def listed_index(size: int, text_ids: Integers) -> tuple[faiss.Index, Integers]:
     lists = _lists(len(text_ids))
     sample = np.random.default_rng(0).permutation(text_ids)[: lists * _TRAINING_TEXTS_A_LIST]
     return faiss.index_factory(size, f"IVF{lists},PQ{size // 2}x4fs"), sample
+
+
+def within(radius: float, distances: Floats, index: faiss.Index | None) -> Flags:
+    """Codes are coarse, and so put close vectors further apart than they are."""
+    return distances <= radius * (_CODED_STRETCH if hasattr(index, "nlist") else 1)
 
 
 def _too_many_removed(meta: IndexMeta) -> bool:

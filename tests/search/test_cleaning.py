@@ -5,6 +5,7 @@ import tempfile
 from itertools import combinations
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -101,6 +102,15 @@ def test_a_large_data_set_is_searched_by_lists(monkeypatch):
     assert [row.matches[0] for row in found] == [row.matches[0] for row in exact]
     assert [row.matches[0].id for row in found] == [row.id for row in found]
     assert len(found) > 40
+
+
+def test_lists_lose_no_neighbour_to_the_coarseness_of_their_codes(monkeypatch):
+    monkeypatch.setattr(memory, "EXACT_UP_TO", 100)
+    vectors, steps = np.random.default_rng(0).standard_normal((2, 1500, 512), "f4") / 512**0.5
+    stored = memory.MemoryVectors(512, len(vectors), "cpu")
+    stored.add(vectors)
+    asked = vectors + steps / np.linalg.norm(steps, axis=1, keepdims=True)
+    assert np.mean(stored.nearest(asked, 1, radius=1.01).ravel() == np.arange(1500)) > 0.8
 
 
 def test_nothing_is_left_after_an_interrupt(monkeypatch):
