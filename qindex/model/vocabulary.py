@@ -7,6 +7,7 @@ into tokens that occur in it, so those are looked up in a table, and make a mode
 import json
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ import tokenizers
 
 from qindex.text import fold
 
+_STARTS_KEPT = 4096
 # Folded, a Persian or Urdu token would take the place of the Arabic one that it looks like.
 _NOT_ARABIC_LETTER = re.compile("[\u0672-\u06d5]")
 
@@ -27,7 +29,8 @@ def write_vocabulary(tokenizer_file: Path, folder: Path, *, folded: bool = True)
         spec["model"] |= {"vocab": [vocab[unknown]], "unk_id": 0}
         spellings, ids = zip(*sorted(_folded(vocab).items()), strict=True)
         scores = [vocab[id][1] for id in ids]
-        (folder / "tokens.bin").write_bytes(np.array([each.encode() for each in spellings]).data)
+        table = np.array([each.encode() + b"\0" for each in spellings])  # a bound needs that byte
+        (folder / "tokens.bin").write_bytes(table.data)
         (folder / "ids.bin").write_bytes(np.array(ids, "<i4").data)
         (folder / "scores.bin").write_bytes(np.array(scores, "<f8").data)
         summary = {"unknown": unknown, "lowest": min(scores), "longest": max(map(len, spellings))}
@@ -63,6 +66,7 @@ class Vocabulary:
             self._scores = np.frombuffer(files["scores.bin"], "<f8")
             table = files["tokens.bin"]
             self._tokens = np.frombuffer(table, f"S{len(table) // len(self._ids)}")  # sorted
+            self._starting = lru_cache(_STARTS_KEPT)(self._look_up)
 
     def ids(self, word: str) -> list[int]:
         # Byte-level tokenizers know the start of a word by the space before it.
@@ -74,16 +78,21 @@ class Vocabulary:
 
     def _cut(self, piece: str) -> list[int]:
         size, longest = len(piece), self._summary["longest"]
-        parts = {
-            piece[start:end].encode()
-            for start in range(size)
-            for end in range(start + 1, min(size, start + longest) + 1)
-        }
-        sought = np.array([*parts], self._tokens.dtype)
-        rows = self._tokens.searchsorted(sought, "right") - 1
-        rows = rows[self._tokens[rows] == sought]
-        found = zip(*(each[rows].tolist() for each in (self._tokens, self._scores)), strict=True)
         # The cost of an unknown character follows from the lowest score.
-        vocab = [("\0", self._summary["lowest"]), *((token.decode(), s) for token, s in found)]
-        ids = [self._summary["unknown"], *self._ids[rows].tolist()]
+        vocab, ids = [("\0", self._summary["lowest"])], [self._summary["unknown"]]
+        for start in range(size):
+            tokens = self._starting(piece[start : start + 2])
+            for end in range(start + 1, min(size, start + longest) + 1):
+                if found := tokens.get(part := piece[start:end]):
+                    vocab.append((part, found[0]))
+                    ids.append(found[1])
         return [ids[token.id] for token in tokenizers.models.Unigram(vocab, 0).tokenize(piece)]
+
+    def _look_up(self, start: str) -> dict[str, tuple[float, int]]:
+        """The score and id of the first character, and of each token that starts with both."""
+        first, both = start[0].encode(), start.encode()
+        bounds = [first, first + b"\1", both, both + (b"\xff" if start[1:] else b"")]
+        low, high, lowest, highest = self._tokens.searchsorted(np.array(bounds, self._tokens.dtype))
+        rows = np.r_[low:high, lowest:highest]
+        columns = (each[rows].tolist() for each in (self._tokens, self._scores, self._ids))
+        return {token.decode(): (score, id) for token, score, id in zip(*columns, strict=True)}
