@@ -103,7 +103,7 @@ benchmarks: $(READY) models/fine-tuned/model.safetensors
 	$(BIN)/python -m benchmarks.overlap
 	$(BIN)/python -m benchmarks.adaptation $(DATASETS)
 	$(BIN)/python -m benchmarks.agreement $(DATASETS)
-	$(BIN)/python -m benchmarks.speed $(DATASETS)
+	$(BIN)/python -m benchmarks.speed $(DATASETS) --rounds 5
 	$(BIN)/python -m benchmarks.int8_rate $(DATASETS)
 	$(BIN)/python -m benchmarks.dedup $(DATASETS)
 	$(BIN)/python -m benchmarks.kills

@@ -20,7 +20,7 @@ Arrays: TypeAlias = dict[str, Floats]
 
 _ABSENT = -1e4
 _LEAST_GELU = -0.17
-_SUMMED = 128
+_SUMMED = 128  # terms that a float product adds up in one go
 _END = 2**31  # of a slice
 
 
@@ -66,12 +66,9 @@ def pooling(weights: Arrays, config: Config) -> bytes:
         read = graph.Concat(read, words, axis=2)
         to_states = np.concatenate([to_states, np.eye(size, dtype=np.float32)])
 
-    meant, spelt = (
-        graph.Softmax(
-            read @ (to_states @ weights[f"{name}_attention.weight"]) + (mask - 1.0) * 1e30
-        )
-        for name in ("meaning", "spelling")
-    )  # each (batch, words)
+    queries = (to_states @ weights[f"{name}_attention.weight"] for name in ("meaning", "spelling"))
+    absent = (mask - 1.0) * 1e30
+    meant, spelt = (graph.Softmax(read @ query + absent) for query in queries)  # (batch, words)
     meaning, letters = (
         graph.Flatten(graph.Unsqueeze(shares, [1]) @ values)
         for shares, values in ((meant, read), (spelt, spelling))
@@ -143,9 +140,8 @@ def _layer(
         part: np.concatenate([weights[f"{name}.{part}"] for name in ("query", "key", "value")])
         for part in ("weight", "bias")
     }
-    projected = (
-        padding.padded(_linear(tokens, joined)).reshape(0, 0, -1, width).transpose(0, 2, 1, 3)
-    )
+    projected = padding.padded(_linear(tokens, joined))
+    projected = projected.reshape(0, 0, -1, width).transpose(0, 2, 1, 3)
     query, key, value = graph.node("Split", 3, projected, axis=1, num_outputs=3)
     if first:  # (batch, heads, length, width)
         tokens = padding.padded(tokens).part(1, 0, first)

@@ -27,7 +27,7 @@ from qindex.types import Floats, Sentence, TextPair
 _LAYOUT = 7  # raise it when the compiler writes anything new
 _BATCH_TOKENS = 400  # few enough that a layer's activations stay in the CPU's cache
 # A batch's width is a multiple of it. Sums then go through whole SIMD registers in one order, and
-# a text's result is the same to the bit in any batch.
+# a token's state is the same to the bit in any batch.
 _WIDTH_STEP = 4
 _BATCH_WORDS = 1000  # with no backbone
 _BATCH_PAIRS = 256
