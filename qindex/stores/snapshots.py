@@ -54,7 +54,7 @@ def load(session: Session, folder: Path) -> tuple[str, faiss.Index | None]:
     # Without the texts removed since, it would be wrong for a backup of the same snapshot.
     name = meta.revision if meta.removed_texts else meta.snapshot
     index = _derive(session, meta.snapshot_end)
-    if index is not None and _needs_file(session):
+    if index is not None and _is_listed(index):
         with suppress(OSError):  # a read-only or full disk only costs time
             _write(index, folder, name)
     return name, index
@@ -98,7 +98,11 @@ def listed_index(size: int, text_ids: Integers) -> tuple[faiss.Index, Integers]:
 
 def within(radius: float, distances: Floats, index: faiss.Index | None) -> Flags:
     """Codes are coarse, and so put close vectors further apart than they are."""
-    return distances <= radius * (_CODED_STRETCH if hasattr(index, "nlist") else 1)
+    return distances <= radius * (_CODED_STRETCH if _is_listed(index) else 1)
+
+
+def _is_listed(index: faiss.Index | None) -> bool:
+    return hasattr(index, "nlist")
 
 
 def _too_many_removed(meta: IndexMeta) -> bool:
@@ -124,15 +128,15 @@ def _suits(index: faiss.Index, texts: int) -> bool:
 
 
 def _derive(session: Session, end: int) -> faiss.Index | None:
-    texts = _count(session)
     first = session.text_ids_from(0, 1)
     if not first or first[0] >= end:
         return None
     size = session.vectors(np.array(first)).shape[1]
-    if texts <= EXACT_UP_TO:
+    if not _needs_file(session):
         return exact_index(session, size, end)
-    log.info("Sorting %s vectors into lists.", f"{texts:,}")
-    index, sample = listed_index(size, np.array(session.run("select number from texts")).ravel())
+    text_ids = np.array(session.run("select number from texts")).ravel()
+    log.info("Sorting %s vectors into lists.", f"{len(text_ids):,}")
+    index, sample = listed_index(size, text_ids)
     index.train(np.concatenate(list(map(session.vectors, np.array_split(sample, 16)))))
     _add(index, session, 0, end)
     return index
