@@ -42,8 +42,6 @@ def test_a_stored_index_answers_as_it_did(stored, monkeypatch):
             for match in result["matches"]:
                 match.pop("relevance", None)  # it is the search's, and not the stored model's
                 score = pytest.approx(match["score"], abs=0.01)  # CPUs round differently
-                if score in (0.25, 0.75):
-                    del match["doubtful"]
                 fields = {name: found[match["id"]][name] for name in match}  # today's are more
                 assert fields == match | {"score": score}
 
